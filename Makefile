@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo install test lint benchmark model
+
+demo: install
+	$(BIN)/sapri demo
+
+install: .venv/with-test
+
+test: install
+	$(BIN)/pytest -m "not peer"
+
+lint: .venv/with-lint .venv/with-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+benchmark: .venv/with-benchmark
+	$(BIN)/python -m benchmarks
+
+model: install
+	$(BIN)/python -m sapri.models.build
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml | .venv/pyvenv.cfg
+	@echo "Installing into .venv; this takes a minute."
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	@touch $@

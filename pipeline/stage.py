@@ -1,0 +1,63 @@
+"""The contract between a runner and the code that it runs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+
+from pipeline.messages import Message
+
+Counters = dict[str, float]
+
+
+class Stage(ABC):
+    """Turns a message into messages, with no socket and no clock.
+
+    Slow set-up, such as compiling, belongs in the constructor: no data flows until every stage
+    is built. A stage passes on the messages that are not meant for it.
+    """
+
+    @abstractmethod
+    def process(self, message: Message) -> Iterable[Message]: ...
+
+    def finish(self) -> Iterable[Message]:
+        """Give up what is still held, once every input has ended."""
+        return ()
+
+    def counters(self) -> Counters:
+        return {}
+
+
+class Source(ABC):
+    """Where messages enter a graph. One that can block yields a tick several times a second."""
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Message]: ...
+
+    def counters(self) -> Counters:
+        """Totals so far. A finite source includes `progress`, from 0 to 1."""
+        return {}
+
+
+class Series(Stage):
+    """Several stages as one, each feeding the next."""
+
+    def __init__(self, *stages: Stage) -> None:
+        self._stages = stages
+
+    def process(self, message: Message) -> Iterable[Message]:
+        messages = [message]
+        for stage in self._stages:
+            messages = _feed(stage, messages)
+        return messages
+
+    def finish(self) -> Iterable[Message]:
+        messages: list[Message] = []
+        for stage in self._stages:
+            messages = [*_feed(stage, messages), *stage.finish()]
+        return messages
+
+    def counters(self) -> Counters:
+        return {name: value for stage in self._stages for name, value in stage.counters().items()}
+
+
+def _feed(stage: Stage, messages: list[Message]) -> list[Message]:
+    return [output for message in messages for output in stage.process(message)]

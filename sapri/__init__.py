@@ -1,0 +1,1 @@
+"""Finds, classifies and tracks vessels in marine radar video."""

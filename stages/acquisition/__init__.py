@@ -1,0 +1,1 @@
+"""Reads radar video and sensors."""

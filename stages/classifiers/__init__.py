@@ -1,0 +1,1 @@
+"""Scores each echo by class."""

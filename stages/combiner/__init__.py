@@ -1,0 +1,1 @@
+"""Fuses the scores of the classifiers."""

@@ -1,0 +1,149 @@
+"""What travels along the radar chain.
+
+    acquisition -Frame-> segmentation -Echoes-> features -Features-> classifiers -Votes->
+    combiner -Classified-> tactical -Targets->
+
+Own ship, ticks and commands travel the same way, but skip the classifiers. Times are Unix
+seconds, angles are degrees clockwise, and an unknown number is NaN.
+"""
+
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pipeline.messages import Message, Record
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Integers = NDArray[np.int64]
+Bytes = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
+
+NON_VESSEL: Final = "non_vessel"
+UNKNOWN: Final = "unknown"
+STATUSES: Final = ("acquiring", "tracking", "lost")
+
+
+class Frame(Message):
+    """Consecutive spokes at one range scale, a row of `video` each."""
+
+    video: Bytes | Singles
+    full_scale: float  # the largest value that a cell can hold
+    start_m: float  # range of the middle of the first cell
+    cell_m: float
+    time_s: Floats
+    angle_deg: Floats  # from the bow
+    heading_deg: Floats  # true
+
+
+class OwnShip(Message):
+    """A fix of the antenna's position and motion over the ground."""
+
+    time_s: float
+    north_m: float  # in a plane that starts at the first fix, with true north at the ship
+    east_m: float
+    lat: float
+    lon: float
+    course_deg: float
+    speed_mps: float
+
+
+class Sweep(Record):
+    """How far the antenna has come. Only echoes that it still touches are yet to be reported."""
+
+    time_s: float
+    turns: float  # rotation since the start; the fraction is the angle from the bow
+    heading_deg: float
+
+
+class Plots(Record):
+    """Where echoes are, a row each."""
+
+    time_s: Floats
+    range_m: Floats
+    angle_deg: Floats  # from the bow
+    heading_deg: Floats
+    depth_m: Floats  # extent in range
+    width_deg: Floats  # extent in bearing
+    oversize: Flags  # one piece of a return too wide for a vessel, such as a shore
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+    @property
+    def bearing_deg(self) -> Floats:
+        """True where the heading is known, else from the bow."""
+        return (self.angle_deg + np.nan_to_num(self.heading_deg)) % 360
+
+
+class Patches(Record):
+    """The video under each echo: small pictures of unequal size, laid end to end."""
+
+    shape: Integers  # echoes x (rows, columns)
+    spacing: Floats  # echoes x (between rows, between columns), in metres
+    background: Floats  # the level around each echo, as a share of full scale
+    values: Singles  # as a share of full scale
+    mask: Flags  # which of the values belong to the echo
+
+
+class Echoes(Message):
+    """The echoes that were completed by one frame; often none."""
+
+    sweep: Sweep
+    plots: Plots
+    patches: Patches
+
+
+class Features(Message):
+    """Echoes as the classifiers see them."""
+
+    batch: int  # counts these messages, so that votes find their plots
+    sweep: Sweep
+    plots: Plots
+    measures: Singles  # echoes x measures
+    chips: Bytes  # echoes x 32 x 32, with the main axis along the rows
+
+
+class Votes(Message):
+    """One classifier's answer for one batch of features."""
+
+    batch: int
+    member: str
+    scores: Singles  # echoes x classes, each in [0, 1]
+
+
+class Classified(Message):
+    """Plots with their class, and the votes that it rests on."""
+
+    sweep: Sweep
+    plots: Plots
+    classes: tuple[str, ...]
+    members: tuple[str, ...]  # those that voted in time
+    missing: tuple[str, ...]
+    votes: Singles  # members x echoes x classes
+    label: Integers  # index into `classes`; -1 is unknown
+    confidence: Floats
+
+
+class Targets(Message):
+    """Tracks that the antenna has just passed, a row each: every track comes once a turn."""
+
+    time_s: Floats
+    id: Integers
+    status: Integers  # index into STATUSES
+    range_m: Floats
+    bearing_deg: Floats
+    true_bearing: bool  # else from the bow
+    north_m: Floats
+    east_m: Floats
+    lat: Floats
+    lon: Floats
+    course_deg: Floats  # true, over the ground
+    speed_mps: Floats
+    relative_course_deg: Floats  # of the motion relative to own ship, referred like the bearing
+    relative_speed_mps: Floats
+    cpa_m: Floats
+    tcpa_s: Floats  # negative once past
+    label: tuple[str, ...]
+    confidence: Floats

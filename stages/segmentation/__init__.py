@@ -1,0 +1,1 @@
+"""Finds the echoes in radar video."""

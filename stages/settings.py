@@ -1,0 +1,24 @@
+"""The settings of each stage: the tables of a configuration file.
+
+Plain dataclasses, so that a stage's process need not import the validator.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from annotated_types import Interval
+
+
+@dataclass(frozen=True)
+class AcquisitionSettings:
+    sector_deg: Annotated[float, Interval(gt=0, le=360)] = 45.0
+
+
+@dataclass(frozen=True)
+class SegmentationSettings:
+    threshold_sigmas: Annotated[float, Interval(ge=1, le=50)] = 6.0
+
+
+@dataclass(frozen=True)
+class TrackerSettings:
+    pass

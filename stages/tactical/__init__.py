@@ -1,0 +1,1 @@
+"""Tracks the plots and delivers targets."""
