@@ -1,0 +1,102 @@
+"""Cascade-Correlation (Fahlman and Lebiere, 1990), with Gaussian units and a softmax output layer.
+
+A network's state is a constant, its inputs, and then its units in the order in which they grew.
+`hidden` is depth x state x units per level; only an average has more than one unit per level.
+"""
+
+from collections.abc import Sequence
+from typing import Final
+
+import numpy as np
+
+from stages.classifiers.method import Method, Network, Samples, Settings, output_layer, softmax
+from stages.messages import Floats, Singles
+from stages.model import Arrays
+
+MAX_UNITS: Final = 10
+PATIENCE: Final = 3  # units that may fail to lower the validation error
+CANDIDATES: Final = 8
+CANDIDATE_STEPS: Final = 60
+CANDIDATE_DECAY = 0.02
+
+
+class CascadeCorrelation(Method):
+    choices = {"whitening": (0.5, 0.0, 1.0), "decay": (1.0, 0.2, 5.0)}  # noqa: RUF012
+
+    def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
+        from sklearn.linear_model import LogisticRegression
+
+        validation = validation or training
+        random = np.random.default_rng(seed)
+        layer = LogisticRegression(C=1 / settings["decay"], solver="newton-cholesky", tol=1e-3)
+        state, checked = (np.insert(part.rows, 0, 1, axis=1) for part in (training, validation))
+        hidden = np.zeros((MAX_UNITS, state.shape[1] + MAX_UNITS, 1))
+        grown: list[tuple[float, Arrays]] = []
+        for depth in range(MAX_UNITS + 1):
+            layer.fit(state[:, 1:], training.labels, sample_weight=training.weights)
+            weights, bias = output_layer(layer.coef_.T, layer.intercept_)
+            output = np.vstack([bias, weights])
+            arrays: Arrays = {"hidden": hidden[:depth, : len(output)], "output": output}
+            grown.append((validation.log_loss(checked @ output), arrays))
+            best = int(np.argmin([error for error, _ in grown]))
+            if depth in (best + PATIENCE, MAX_UNITS):
+                break
+            residuals = (softmax(state @ output) - training.targets) * training.weights[:, None]
+            unit = hidden[depth, : len(output), 0] = _best_candidate(state, residuals, random)
+            state, checked = (np.c_[part, np.exp(-((part @ unit) ** 2))] for part in (state, checked))
+        return grown[best][1]
+
+    def network(self, arrays: Arrays) -> Network:
+        hidden, output = arrays["hidden"], np.asfortranarray(arrays["output"])
+        depth, size, width = hidden.shape
+        first = size - depth * width
+        levels = [
+            (np.asfortranarray(weights), np.s_[..., first + level * width : first + (level + 1) * width])
+            for level, weights in enumerate(hidden)
+        ]
+
+        def outputs(inputs: Singles) -> Singles:
+            state = np.ones((*inputs.shape[:-1], size), inputs.dtype)
+            state[..., 1:first] = inputs
+            for weights, place in levels:
+                sums = state @ weights
+                sums *= -sums
+                state[place] = np.exp(sums)
+            result: Singles = state @ output
+            return result
+
+        return outputs
+
+    def average(self, networks: Sequence[Arrays]) -> Arrays:
+        """Set the cascades side by side, so that one product works out a level of them all."""
+        width, depth = len(networks), max(len(network["hidden"]) for network in networks)
+        first = len(networks[0]["output"]) - len(networks[0]["hidden"])
+        hidden = np.zeros((depth, first + depth * width, width))
+        output = np.zeros((first + depth * width, networks[0]["output"].shape[1]))
+        for column, network in enumerate(networks):
+            units = len(network["hidden"])
+            places = np.r_[:first, first + column + width * np.arange(units)]
+            hidden[:units, places, column] = network["hidden"][..., 0]
+            output[places] += network["output"] / width
+        return {"hidden": hidden, "output": output}
+
+
+def _best_candidate(state: Floats, residuals: Floats, random: np.random.Generator) -> Floats:
+    """Train a pool by resilient propagation for the summed absolute covariance with the residuals."""
+    residuals = residuals - residuals.mean(axis=0)
+    errors = (residuals / (np.abs(residuals).sum() + 1e-12)).astype(np.float32)
+    inputs = state.astype(np.float32)
+    decay = CANDIDATE_DECAY * (500 / len(inputs)) ** 0.5
+    pool = random.normal(0, 0.7 / np.sqrt(inputs.shape[1]), (inputs.shape[1], CANDIDATES)).astype(np.float32)
+    steps, previous = np.full_like(pool, 0.02), np.zeros_like(pool)
+    for _ in range(CANDIDATE_STEPS):
+        sums = inputs @ pool
+        values = np.exp(-np.minimum(sums**2, 30))
+        pull = errors @ np.sign(errors.T @ values)
+        direction = np.sign(inputs.T @ (-2 * sums * values * pull) - decay * pool)
+        steps *= np.where(direction * previous < 0, 0.5, 1.2)
+        pool += direction * np.minimum(steps, 0.2, out=steps)
+        previous = direction
+    covariance = np.abs(errors.T @ np.exp(-((inputs @ pool) ** 2))).sum(axis=0)
+    best: Floats = pool[:, np.argmax(covariance - decay / 2 * np.sum(pool**2, axis=0))].astype(np.float64)
+    return best

@@ -1,0 +1,79 @@
+"""What a kind of classifier must provide. Tuning and calibration are the same for every kind."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stages.messages import Floats, Integers, Singles
+from stages.model import Arrays
+
+Settings = Mapping[str, Any]
+
+# From inputs on the last axis to one output per class, larger for the likelier class.
+Network = Callable[[Singles], Singles]
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Labelled rows. A training set holds every class."""
+
+    rows: Floats
+    labels: Integers
+    classes: int
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, index: Integers) -> Self:
+        return type(self)(self.rows[index], self.labels[index], self.classes)
+
+    @property
+    def weights(self) -> Floats:
+        """With a mean of 1, and the same sum for every class that is present."""
+        weights = 1 / np.bincount(self.labels)[self.labels]
+        return weights * (len(self) / float(weights.sum()))
+
+    @property
+    def targets(self) -> Floats:
+        return np.eye(self.classes)[self.labels]
+
+    def log_loss(self, outputs: Floats) -> float:
+        """The weighted cross-entropy of the softmax of `outputs`."""
+        losses = np.logaddexp.reduce(outputs, axis=1) - outputs[np.arange(len(self)), self.labels]
+        return float(losses @ self.weights) / len(self)
+
+
+class Method(ABC):
+    """Trains and runs one kind of network. Only training may import more than numpy."""
+
+    # The values that tuning tries for each setting, one setting at a time; the first is the start.
+    choices: ClassVar[Mapping[str, Sequence[Any]]]
+
+    @abstractmethod
+    def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
+        """Train a network. The validation samples may only decide when to stop."""
+
+    @abstractmethod
+    def network(self, arrays: Arrays) -> Network: ...
+
+    def average(self, networks: Sequence[Arrays]) -> Arrays | None:
+        """One network that gives the mean output of several, or None to be fitted again on all samples."""
+        return None
+
+
+def output_layer(weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
+    """An output for each class, where scikit-learn keeps a single one for two classes."""
+    if len(bias) > 1:
+        return weights, bias
+    halves = np.array([-0.5, 0.5])
+    return weights * halves, bias * halves
+
+
+def softmax(outputs: NDArray[Any]) -> NDArray[Any]:
+    scores: NDArray[Any] = np.exp(outputs - np.maximum.reduce(outputs, axis=-1, keepdims=True))
+    scores /= np.add.reduce(scores, axis=-1, keepdims=True)
+    return scores

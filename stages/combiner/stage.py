@@ -1,0 +1,149 @@
+"""Joins plots with their votes, and keeps the order in which the features stage sent its messages."""
+
+import math
+from collections import OrderedDict, deque
+from typing import Final
+
+import numpy as np
+
+from pipeline.messages import Message, Tick
+from pipeline.stage import Counters, Stage
+from stages.combiner.rules import rule_of
+from stages.messages import NON_VESSEL, Classified, Features, Singles, Votes
+from stages.model import Model
+
+MAX_REMEMBERED: Final = 4096  # batches whose early votes or deadlines a live combiner keeps
+
+
+class Combiner(Stage):
+    """Gives one `Classified` for each `Features`, and passes on all else but `Votes`.
+
+    Without a deadline it waits for every vote. With one, it waits until the ticks have moved on
+    by that much. A member that misses a deadline is behind, and nothing waits for it until it
+    meets one again.
+    """
+
+    def __init__(self, model: Model, deadline_s: float | None) -> None:
+        self._rule = rule_of(model)
+        self._classes = model.classes
+        self._members = model.members
+        self._non_vessel = model.classes.index(NON_VESSEL) if NON_VESSEL in model.classes else None
+        self._deadline_s = math.inf if deadline_s is None else deadline_s
+        self._live = deadline_s is not None
+
+        self._queue: deque[Message | _Ballot] = deque()
+        self._open: OrderedDict[int, _Ballot] = OrderedDict()  # those that can still get a vote in time
+        self._early: dict[int, dict[str, Singles]] = {}
+        self._newest_batch = -1
+        self._awaited = set(model.members)
+        self._tick_s = math.inf
+        self._elapsed_s = 0.0
+        self._late_votes = 0
+        self._missing_votes = 0
+
+    def process(self, message: Message) -> list[Message]:
+        if isinstance(message, Votes):
+            self._take_votes(message)
+        elif isinstance(message, Features):
+            self._take_features(message)
+        else:
+            if isinstance(message, Tick):
+                self._advance_clock(message.time_s)
+            self._queue.append(message)
+        return self._release()
+
+    def finish(self) -> list[Message]:
+        self._awaited.clear()
+        return self._release()
+
+    def counters(self) -> Counters:
+        return {"late_votes": self._late_votes, "missing_votes": self._missing_votes}
+
+    def _take_votes(self, votes: Votes) -> None:
+        if ballot := self._open.get(votes.batch):
+            self._count(ballot, votes.member, votes.scores)
+        elif votes.batch > self._newest_batch:
+            self._early.setdefault(votes.batch, {})[votes.member] = votes.scores
+            if self._live and len(self._early) > MAX_REMEMBERED:
+                del self._early[next(iter(self._early))]
+        else:
+            self._late_votes += 1
+
+    def _take_features(self, features: Features) -> None:
+        if features.batch <= self._newest_batch:  # the features stage has started again
+            self._early.clear()
+            self._open.clear()
+        self._newest_batch = features.batch
+        ballot = _Ballot(features, self._elapsed_s + self._deadline_s)
+        self._queue.append(ballot)
+        if ballot.echoes:
+            self._open[features.batch] = ballot
+            if self._live and len(self._open) > MAX_REMEMBERED:
+                self._expire_oldest()
+            for member, scores in self._early.pop(features.batch, {}).items():
+                self._count(ballot, member, scores)
+
+    def _count(self, ballot: "_Ballot", member: str, scores: Singles) -> None:
+        if member not in self._members or scores.shape != (ballot.echoes, len(self._classes)):
+            return
+        # A vote before the deadline shows that its member has caught up, even if the plots have left.
+        self._awaited.add(member)
+        self._late_votes += ballot.released
+        ballot.scores[member] = scores
+        if len(ballot.scores) == len(self._members):
+            del self._open[ballot.batch]
+
+    def _advance_clock(self, time_s: float) -> None:
+        # Only steps forward count, so that a clock set back holds no plot.
+        self._elapsed_s += max(0.0, time_s - self._tick_s)
+        self._tick_s = time_s
+        while self._open and next(iter(self._open.values())).due_s <= self._elapsed_s:
+            self._expire_oldest()
+
+    def _expire_oldest(self) -> None:
+        _, ballot = self._open.popitem(last=False)
+        # A member that was not waited for may have caught up since.
+        if not ballot.released:
+            self._awaited.intersection_update(ballot.scores)
+
+    def _release(self) -> list[Message]:
+        released: list[Message] = []
+        while self._queue:
+            head = self._queue[0]
+            if isinstance(head, _Ballot):
+                if self._open.get(head.batch) is head and not self._awaited <= head.scores.keys():
+                    break
+                head = self._fuse(head)
+            released.append(head)
+            self._queue.popleft()
+        return released
+
+    def _fuse(self, ballot: "_Ballot") -> Classified:
+        ballot.released = True
+        plots, scores = ballot.plots, ballot.scores
+        members = tuple(name for name in self._members if name in scores or not ballot.echoes)
+        missing = tuple(name for name in self._members if name not in members)
+        self._missing_votes += len(missing)
+        if scores:
+            votes = np.array([scores[name] for name in members])
+            label, confidence = self._rule(votes)
+        else:
+            votes = np.empty((len(members), ballot.echoes, len(self._classes)), np.float32)
+            label, confidence = np.full(ballot.echoes, -1), np.full(ballot.echoes, np.nan)
+        if self._non_vessel is not None:
+            label[plots.oversize] = self._non_vessel
+            confidence[plots.oversize] = 1.0
+        return Classified(ballot.sweep, plots, self._classes, members, missing, votes, label, confidence)
+
+
+class _Ballot:
+    """One batch of plots and the votes that have come for it."""
+
+    def __init__(self, features: Features, due_s: float) -> None:
+        self.batch = features.batch
+        self.sweep = features.sweep
+        self.plots = features.plots
+        self.echoes = len(features.plots)
+        self.due_s = due_s
+        self.scores: dict[str, Singles] = {}
+        self.released = False
