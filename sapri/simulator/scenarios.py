@@ -1,0 +1,153 @@
+"""Ready-made scenes: one to watch, and random ones to train on."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sapri.simulator.hulls import SHIP_TYPES
+from sapri.simulator.motion import direction
+from sapri.simulator.scene import Land, Leg, Own, Radar, Scene, Shower, Style, Vessel, Weather
+from sapri.simulator.truth import Truth
+
+DEMO_RADAR = Radar(cell_m=6.0, beam_deg=1.2, pulse_m=15.0, snr_db=17.0, bang_cells=3)
+DEMO_LAP_S = 1800
+SEPARATE_FOR_S = 15.0
+
+
+def _circuit(course_deg: float, speed_mps: float, side: int, ahead_s: int = 400) -> tuple[Leg, ...]:
+    """A closed racetrack that turns to starboard (side 1) or port (-1), first after `ahead_s`."""
+    short_s = 100
+    long_s = DEMO_LAP_S // 2 - short_s
+    return tuple(
+        Leg(course_deg + 90 * side * quarter, speed_mps, duration_s)
+        for quarter, duration_s in enumerate((ahead_s, short_s, long_s, short_s, long_s - ahead_s))
+    )
+
+
+def demo_scene(seed: int = 0) -> Scene:
+    """Coastal traffic. Everyone sails a circuit of the same duration, so the scene can run for ever."""
+
+    def ship(
+        name: str, kind: str, length_m: float, north_m: float, east_m: float,
+        course_deg: float, speed_mps: float, side: int, ahead_s: int = 400,
+    ) -> Vessel:  # fmt: skip
+        legs = _circuit(course_deg, speed_mps, side, ahead_s)
+        return Vessel(kind, length_m, north_m, east_m, course_deg, speed_mps, legs, repeat=True, name=name)
+
+    ships = (
+        ship("CAPO PALINURO", "ferry", 140, 1750, 2000, 270, 7.0, -1),  # crosses close ahead
+        ship("MERIDIAN STAR", "container", 290, -1200, -2900, 10, 7.5, -1, 550),
+        ship("AMBER SOUND", "tanker", 220, -3300, 600, 280, 5.5, -1),
+        ship("IRON PETREL", "bulk", 180, 3900, -1500, 250, 5.0, 1, 300),
+        ship("ERCOLE", "tug", 30, -1500, 1500, 140, 3.0, 1, 200),
+        ship("SANTA RITA", "fishing", 24, 3200, 1100, 320, 2.5, 1),
+        replace(ship("GABBIANO", "fishing", 15, 300, 2500, 175, 2.0, 1), transmits=False),
+        ship("ZEFIRO", "yacht", 14, -1500, -1200, 120, 2.5, 1),
+        replace(ship("ALBA", "yacht", 11, 2500, -1500, 30, 2.0, -1, 250), transmits=False),
+        ship("VEDETTA", "patrol", 45, -2400, 3200, 255, 8.0, -1, 500),
+    )
+    buoys = tuple(Vessel("buoy", 3, north_m, east_m) for north_m in (900, 2500) for east_m in (2900, 3250))
+    return Scene(
+        vessels=ships + buoys,
+        own=Own(0, 5.0, _circuit(0, 5.0, -1), repeat=True),
+        land=(Land(4000, 13_000, 10_000), Land(8500, 1500, 4000), Land(-700, 4000, 350)),
+        weather=Weather(
+            sea_db=8,
+            sea_reach_m=600,
+            sea_shape=3,
+            showers=(Shower(-3000, -3600, 1300, 8),),
+            interference=0.01,
+        ),
+        seed=seed,
+    )
+
+
+def random_radar(rng: np.random.Generator) -> Radar:
+    """From a small radome to a ship's open array, at any range setting."""
+    styles: tuple[Style, ...] = ("linear", "logarithmic", "thresholded", "thresholded")
+    style = styles[rng.integers(len(styles))]
+    spokes = int(rng.choice([250, 512, 720, 1024, 1440, 2048, 2048, 2048, 4096]))
+    cell_m = _log_uniform(rng, 0.5, 60)
+    stretches = style == "thresholded"  # such radars draw every echo several cells deep
+    four_bits = rng.random() < (0.65 if stretches else 0.25)
+    return Radar(
+        spokes=spokes,
+        cells=int(rng.choice([256, 512] if spokes < 720 else [512, 700, 1024, 1024])),
+        cell_m=cell_m,
+        rpm=rng.uniform(20, 48),
+        beam_deg=_log_uniform(rng, max(0.8, 1.5 * 360 / spokes), 6),
+        pulse_m=cell_m * (_log_uniform(rng, 1.5, 10) if stretches else _log_uniform(rng, 1.2, 5)),
+        bits=4 if four_bits else 8,
+        style=style,
+        snr_db=rng.uniform(8, 22),
+        saturation=13 if stretches and four_bits and rng.random() < 0.4 else None,
+        bang_cells=int(rng.integers(2, 12)) * (rng.random() < 0.6),
+    )
+
+
+def random_scene(rng: np.random.Generator, radar: Radar, vessels: int = 60) -> Scene:
+    """Land and weather to suit the range, and up to `vessels` that stay apart for the first 15 s."""
+    range_m = radar.range_m
+
+    def somewhere(near_m: float, far_m: float) -> tuple[float, float]:
+        place = complex(rng.uniform(near_m, far_m) * direction(rng.uniform(0, 360)))
+        return place.real, place.imag
+
+    coasts = [range_m * _log_uniform(rng, 0.3, 2) for _ in range(rng.integers(3))]
+    islets = [range_m * _log_uniform(rng, 0.004, 0.08) for _ in range(rng.integers(10))]
+    land = [Land(*somewhere(size + 0.2 * range_m, size + 0.8 * range_m), size) for size in coasts + islets]
+    showers = [
+        Shower(*somewhere(0, range_m), range_m * rng.uniform(0.05, 0.3), rng.uniform(3, 18))
+        for _ in range(rng.integers(3))
+    ]
+    course_deg, speed_mps = rng.uniform(0, 360), rng.uniform(0, min(10, range_m / 300))
+    scene = Scene(
+        own=Own(course_deg, speed_mps, (Leg(course_deg + rng.normal(0, 15), speed_mps, 60),)),
+        land=tuple(land),
+        weather=Weather(
+            sea_db=rng.uniform(0, 20) if rng.random() < 0.8 else None,
+            sea_reach_m=min(range_m * rng.uniform(0.05, 0.3), 3000),
+            sea_shape=_log_uniform(rng, 0.5, 10),
+            wind_from_deg=rng.uniform(0, 360),
+            showers=tuple(showers),
+            interference=rng.choice([0, 0.01, 0.05]),
+        ),
+        seed=int(rng.integers(2**32)),
+    )
+    return replace(scene, vessels=_scatter_vessels(rng, radar, Truth(scene), vessels))
+
+
+def _scatter_vessels(rng: np.random.Generator, radar: Radar, truth: Truth, most: int) -> tuple[Vessel, ...]:
+    places = radar.range_m * rng.uniform(0.08, 0.95, 6 * most) * direction(rng.uniform(0, 360, 6 * most))
+    for island in truth.land:
+        places = places[~island.crosses(np.zeros(1, complex), places)]
+    vessels: list[Vessel] = []
+    taken: list[tuple[complex, float]] = []
+    for place in places.tolist():
+        name = str(rng.choice(list(SHIP_TYPES)))
+        length_m = _log_uniform(rng, *SHIP_TYPES[name].lengths_m)
+        speed_mps = rng.uniform(0, min(SHIP_TYPES[name].top_speed_mps, radar.range_m / 300))
+        room_m = length_m / 2 + 2 * radar.pulse_m + speed_mps * SEPARATE_FOR_S
+        width_m = float(2 * abs(place) * np.radians(radar.beam_deg))
+        outward = place / abs(place)
+        outline = place + outward * (
+            room_m * np.array([[-1], [0], [1]]) + (room_m + width_m) * np.array([-1j, 0, 1j])
+        )
+        offsets = [((other - place) / outward, room_m + other_m) for other, other_m in taken]
+        if (
+            abs(place) > 2 * room_m
+            and all(
+                abs(offset.real) > gap_m or abs(offset.imag) > gap_m + 2 * width_m
+                for offset, gap_m in offsets
+            )
+            and not any((island.depth_m(outline) > 0).any() for island in truth.land)
+        ):
+            vessels.append(Vessel(name, length_m, place.real, place.imag, rng.uniform(0, 360), speed_mps))
+            taken.append((place, room_m))
+        if len(vessels) == most:
+            break
+    return tuple(vessels)
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))

@@ -1,0 +1,53 @@
+"""The simulator as a source of the chain."""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+
+from pipeline.stage import Counters, Source
+from sapri.simulator.antenna import Antenna
+from sapri.simulator.receiver import Receiver
+from sapri.simulator.scene import Radar, Scene
+from sapri.simulator.truth import Truth
+from stages.messages import Frame, OwnShip
+
+BLOCKS_PER_TURN = 8
+
+
+class Simulation(Source):
+    """Video, and a fix each second, in the order in which they are complete. Endless if `turns` is None."""
+
+    def __init__(self, scene: Scene, radar: Radar, turns: int | None = None) -> None:
+        self.scene, self.radar, self.turns = scene, radar, turns
+        self.truth = Truth(scene)
+        self._spokes = 0
+
+    def __iter__(self) -> Iterator[Frame | OwnShip]:
+        radar, start_s = self.radar, self.scene.start_s
+        antenna = Antenna(radar, self.truth.own_path)
+        receiver = Receiver(self.truth, antenna)
+        next_fix_s = 0
+        for block in count() if self.turns is None else range(self.turns * BLOCKS_PER_TURN):
+            first, end = (edge * radar.spokes // BLOCKS_PER_TURN for edge in (block, block + 1))
+            spokes = np.arange(first, end)
+            elapsed_s = spokes * antenna.spoke_s
+            while next_fix_s <= elapsed_s[-1]:
+                yield self.truth.own_ship(start_s + next_fix_s)
+                next_fix_s += 1
+            self._spokes = end
+            yield Frame(
+                video=receiver.video(spokes),
+                full_scale=float(radar.full_scale),
+                start_m=radar.cell_m / 2,
+                cell_m=radar.cell_m,
+                time_s=start_s + elapsed_s,
+                angle_deg=spokes % radar.spokes * antenna.spoke_deg,
+                heading_deg=antenna.own.at(elapsed_s).course_deg,
+            )
+
+    def counters(self) -> Counters:
+        counters: Counters = {"spokes": self._spokes}
+        if self.turns:
+            counters["progress"] = self._spokes / (self.turns * self.radar.spokes)
+        return counters

@@ -1,0 +1,107 @@
+"""The mean echo of land and rain, and the shadow of the land."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapri.simulator.antenna import TAILS, Antenna, response
+from sapri.simulator.motion import Places, direction
+from sapri.simulator.scene import Scene
+from sapri.simulator.terrain import Region
+from stages.messages import Integers, Singles
+
+TILE = 512
+LAND_DB = 17.0  # over an echo of 10 square metres at the far end of the range
+RELIEF_DB = 9.0
+SHADOW_DB = 45.0  # lost on the way through an island, or through the first SIGHT_M of a coast
+SIGHT_M = 2500.0
+PER_DB = np.float32(np.log(10) / 10)
+
+
+class Surroundings:
+    """Samples the world on a grid of about half the radar's resolution, then blurs it with beam and pulse."""
+
+    def __init__(self, scene: Scene, antenna: Antenna, land: list[Region], showers: list[Region]) -> None:
+        radar = antenna.radar
+        self._antenna, self._land, self._showers = antenna, land, showers
+        self._rain_levels = [10 ** (shower.level_db / 10) for shower in scene.weather.showers]
+        self._land_level = 10 ** ((radar.snr_db + LAND_DB) / 10)
+        self._beam = radar.beam_deg / antenna.spoke_deg
+        self._spoke_step = max(1, round(self._beam / 2))
+        self._step_m = max(radar.cell_m, radar.pulse_m / 2)
+        self._ranges_m = np.arange(self._step_m / 2, radar.range_m + self._step_m, self._step_m, np.float32)
+        self._columns = (antenna.ranges_m / self._step_m).astype(np.intp)
+        self._grain_m = max(radar.pulse_m / 2, radar.range_m / 400)
+        self._relief = _relief(scene.random("relief"))
+
+        reach = int(np.ceil(TAILS * radar.pulse_m / self._step_m))
+        taps = self._columns + np.arange(-reach, reach + 1)[:, None]
+        self._taps = np.clip(taps, 0, len(self._ranges_m) - 1)
+        self._pulse = response((taps + 0.5) * self._step_m - antenna.ranges_m, radar.pulse_m)
+        self._pulse /= self._pulse.sum(axis=0)
+
+    def add_to(self, power: Singles, spokes: Integers) -> Singles | None:
+        """Add the echoes. Return the share of power that land lets through to each cell, unless it is all."""
+        step, margin = self._spoke_step, int(np.ceil(TAILS * self._beam))
+        rows = np.arange((spokes[0] - margin) // step, (spokes[-1] + margin) // step + 2) * step
+        origins, bearings_deg = self._antenna.rays(rows)
+        ahead = direction(bearings_deg)
+        echo, loss_db = np.zeros((2, len(rows), len(self._ranges_m)), np.float32)
+
+        for index, window, places in self._in_view(self._showers, origins, ahead):
+            shower = self._showers[index]
+            heart = np.clip(shower.depth_m(places) / (0.6 * shower.radius_m), 0, 1)
+            lumps = np.exp(0.5 * self._relief_at(places, shower.radius_m / 60))
+            echo[window] += self._rain_levels[index] * heart**2 * lumps
+        for index, window, places in self._in_view(self._land, origins, ahead):
+            island = self._land[index]
+            depth_m = island.depth_m(places)
+            ashore = np.clip(depth_m / self._step_m + 0.5, 0, 1)
+            shore_db = 12 * np.exp(-np.abs(depth_m) / (4 * self._grain_m))
+            level_db = RELIEF_DB * self._relief_at(places, self._grain_m) + shore_db - 12
+            echo[window] += self._land_level * ashore * np.exp(PER_DB * np.minimum(level_db, 12))
+            loss_db[window] += ashore * (SHADOW_DB * self._step_m / min(1.5 * island.radius_m, SIGHT_M))
+        if not echo.any():
+            return None
+
+        light = None
+        if loss_db.any():
+            passed = np.exp(-PER_DB * np.minimum(np.cumsum(loss_db, axis=1) - loss_db, 100))
+            echo *= passed
+            light = passed[:, self._columns][(spokes - rows[0] + step // 2) // step]
+        beam = response(spokes[:, None] - rows, self._beam)
+        beam /= beam.sum(axis=1, keepdims=True)
+        lit = np.flatnonzero(echo.any(axis=0)[self._taps].any(axis=0))
+        cells = slice(lit[0], lit[-1] + 1)
+        by_range = np.ascontiguousarray(echo.T)[self._taps[:, cells]]
+        power[:, cells] += beam @ np.einsum("tcr,tc->cr", by_range, self._pulse[:, cells]).T
+        return light
+
+    def _in_view(
+        self, regions: list[Region], origins: Places, ahead: Places
+    ) -> Iterator[tuple[int, tuple[slice, slice], NDArray[np.complex64]]]:
+        """Each region that the rays may meet, the part of the grid around it, and the places there."""
+        for index, region in enumerate(regions):
+            centre = (region.centre - origins) / ahead
+            half_chord_m = np.sqrt(np.maximum((region.radius_m + self._step_m) ** 2 - centre.imag**2, 0))
+            near_m, far_m = centre.real - half_chord_m, centre.real + half_chord_m
+            hits = np.flatnonzero((half_chord_m > 0) & (far_m > 0) & (near_m < self._ranges_m[-1]))
+            if hits.size:
+                rows = slice(hits[0], hits[-1] + 1)
+                columns = slice(*np.searchsorted(self._ranges_m, [near_m[hits].min(), far_m[hits].max()]))
+                places = ahead[rows, None].astype(np.complex64) * self._ranges_m[columns]
+                yield index, (rows, columns), places + origins[rows, None].astype(np.complex64)
+
+    def _relief_at(self, places: NDArray[np.complex64], grain_m: float) -> Singles:
+        north, east = (
+            np.floor(axis / grain_m).astype(np.int32) & (TILE - 1) for axis in (places.real, places.imag)
+        )
+        return self._relief.take(north * TILE + east)
+
+
+def _relief(rng: np.random.Generator) -> Singles:
+    """A seamless tile of hills of all sizes, with unit variance."""
+    frequency = np.hypot(np.fft.fftfreq(TILE)[:, None], np.fft.rfftfreq(TILE))
+    tile = np.fft.irfft2(np.fft.rfft2(rng.standard_normal((TILE, TILE))) / (frequency + 0.03) ** 1.3)
+    return np.asarray((tile - tile.mean()) / tile.std(), np.float32).ravel()
