@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, dataclass_transform
 
+import numpy as np
+
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
 class Record:
     """A frozen dataclass that the codec can carry.
 
     Fields hold plain values, tuples, dicts, numpy arrays or other records. Arrays are shared
-    between stages, so neither the sender nor a receiver may write to them.
+    between stages and sent without a copy, so a record makes them read-only.
     """
 
     kinds: ClassVar[dict[str, type["Record"]]] = {}
@@ -18,6 +20,11 @@ class Record:
         dataclass(frozen=True, eq=False)(cls)
         if Record.kinds.setdefault(cls.__name__, cls) is not cls:
             raise TypeError(f"two kinds of record are called {cls.__name__}")
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if type(value) is np.ndarray:
+                value.setflags(write=False)
 
 
 class Message(Record):

@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,14 @@ def data():
     if not (SHARED / "data").is_dir():
         pytest.skip("needs the real data in ../shared/data")
     return SHARED / "data"
+
+
+@pytest.fixture
+def runtime(monkeypatch):
+    """A private, short path for the sockets of the runs that a test starts."""
+    with tempfile.TemporaryDirectory() as folder:
+        monkeypatch.setenv("XDG_RUNTIME_DIR", folder)
+        yield Path(folder)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,0 +1,55 @@
+"""What a runner is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pipeline.stage import Counters, Source, Stage
+
+REPORT_EVERY_S = 0.1
+
+
+@dataclass(frozen=True)
+class Node:
+    """A stage and the names of those that feed it. `build` runs in the stage's process, so it must pickle."""
+
+    name: str
+    build: Callable[[], Stage | Source]
+    inputs: tuple[str, ...] = ()
+
+
+class Graph:
+    """One source, then stages, each listed after all that feed it."""
+
+    def __init__(self, source: Node, *stages: Node) -> None:
+        known = {source.name}
+        for node in stages:
+            if node.name in known:
+                raise ValueError(f"two stages are called {node.name}")
+            if not node.inputs or not known.issuperset(node.inputs):
+                raise ValueError(f"stage {node.name} must be fed by stages listed before it")
+            known.add(node.name)
+        self.source = source
+        self.stages = stages
+        self.nodes = (source, *stages)
+
+    def consumers(self, name: str) -> list[str]:
+        return [node.name for node in self.stages if name in node.inputs]
+
+
+@dataclass
+class StageReport:
+    pid: int
+    busy_s: float = 0.0  # processor time of the work loop
+    counters: Counters = field(default_factory=dict)
+
+
+@dataclass
+class RunReport:
+    stages: dict[str, StageReport] = field(default_factory=dict)  # those that are built so far
+    started: bool = False
+    wall_s: float = 0.0  # since the source started
+    directory: Path | None = None  # where the taps are, if the run has any
+
+
+Watcher = Callable[[RunReport], None]

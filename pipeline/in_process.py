@@ -1,0 +1,77 @@
+"""Runs a whole graph in the calling process, with no sockets."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from threading import Event
+from typing import cast
+
+from threadpoolctl import threadpool_limits
+
+from pipeline.errors import blamed_on
+from pipeline.graph import REPORT_EVERY_S, Graph, RunReport, StageReport, Watcher
+from pipeline.messages import Message
+from pipeline.stage import Source, Stage
+
+
+def run_in_process(graph: Graph, watch: Watcher = lambda _: None, stop: Event | None = None) -> RunReport:
+    """Run to the end of the source, or until `stop` is set, and drain. `watch` sees the progress."""
+    run = _Run(graph, watch)
+    # As in a stage's own process: threads would change the order of sums, and so the output.
+    with threadpool_limits(1):
+        return run.to_the_end(stop or Event())
+
+
+class _Run:
+    def __init__(self, graph: Graph, watch: Watcher) -> None:
+        self._graph = graph
+        self._watch = watch
+        self._report = RunReport()
+        self._consumers = {node.name: graph.consumers(node.name) for node in graph.nodes}
+        self._built: dict[str, Stage | Source] = {}
+        for node in graph.nodes:
+            watch(self._report)
+            with blamed_on(node.name):
+                self._built[node.name] = node.build()
+            self._report.stages[node.name] = StageReport(os.getpid())
+
+    def to_the_end(self, stop: Event) -> RunReport:
+        source = self._graph.source.name
+        messages = iter(cast(Source, self._built[source]))
+        start = time.monotonic()
+        while not stop.is_set():
+            with self._working(source):
+                message = next(messages, None)
+            if message is None:
+                break
+            self._deliver(source, [message])
+            if time.monotonic() - start > self._report.wall_s + REPORT_EVERY_S:
+                self._publish(start)
+        for node in self._graph.stages:
+            with self._working(node.name):
+                rest = list(cast(Stage, self._built[node.name]).finish())
+            self._deliver(node.name, rest)
+        self._publish(start)
+        return self._report
+
+    def _deliver(self, sender: str, messages: Iterable[Message]) -> None:
+        for message in messages:
+            for name in self._consumers[sender]:
+                with self._working(name):
+                    outputs = list(cast(Stage, self._built[name]).process(message))
+                self._deliver(name, outputs)
+
+    @contextmanager
+    def _working(self, name: str) -> Iterator[None]:
+        before = time.thread_time()
+        with blamed_on(name):
+            yield
+        self._report.stages[name].busy_s += time.thread_time() - before
+
+    def _publish(self, start: float) -> None:
+        self._report.started = True
+        self._report.wall_s = time.monotonic() - start
+        for name, built in self._built.items():
+            self._report.stages[name].counters = built.counters()
+        self._watch(self._report)

@@ -1,0 +1,34 @@
+"""Log lines, on stderr: stdout is for results."""
+
+import logging
+import sys
+from collections.abc import Callable
+from types import SimpleNamespace
+
+import structlog
+from structlog.typing import EventDict
+
+
+def write_log_line(line: str) -> None:
+    # Looked up each time, since a progress bar replaces sys.stderr to keep its own place.
+    print(line, file=sys.stderr, flush=True)
+
+
+def configure_logs(write: Callable[[str], None] = write_log_line, *, verbose: bool = False) -> None:
+    logger = SimpleNamespace(debug=write, info=write, warning=write, error=write, critical=write)
+    structlog.configure(
+        processors=[structlog.contextvars.merge_contextvars, structlog.processors.format_exc_info, _render],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.DEBUG if verbose else logging.INFO),
+        logger_factory=lambda *_: logger,
+    )
+
+
+def printable(text: str) -> str:
+    """Escape what a terminal would obey, line ends included."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def _render(_: object, level: str, event: EventDict) -> str:
+    trace = event.pop("exception", "")
+    words = [f"{level}:", str(event.pop("event")), *(f"{key}={value}" for key, value in event.items())]
+    return f"{printable(' '.join(words))}\n{trace}".rstrip()
