@@ -1,0 +1,1 @@
+"""Reads UDP datagrams from files."""

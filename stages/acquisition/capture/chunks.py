@@ -1,0 +1,37 @@
+"""A file, gzipped or not, as large pieces of bytes."""
+
+import gzip
+import zlib
+from io import BufferedReader
+
+CHUNK_BYTES = 1 << 20
+
+
+class DamageError(Exception):
+    """A file cannot be read beyond this point. The message gives the cause."""
+
+
+class Chunks:
+    """Reads forward through a file. Its reader hands back the unfinished record at a chunk's end."""
+
+    def __init__(self, file: BufferedReader) -> None:
+        self._stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+        self._damage: str | None = None
+        self.data = b""
+
+    def advance(self, used: int) -> bool:
+        """Drop `used` bytes of `data` and add more. False at a clean end."""
+        pieces, size = [self.data[used:]], 0
+        try:
+            # Unlike `read`, `read1` loses nothing that came before a fault.
+            while size < CHUNK_BYTES and not self._damage and (piece := self._stream.read1(CHUNK_BYTES)):
+                pieces.append(piece)
+                size += len(piece)
+        except EOFError:
+            self._damage = "cut short"
+        except (gzip.BadGzipFile, zlib.error) as error:
+            self._damage = f"damaged: {error}"
+        self.data = b"".join(pieces)
+        if not size and (self._damage or self.data):
+            raise DamageError(self._damage or "cut short")
+        return size > 0

@@ -1,0 +1,25 @@
+"""Counts the antenna's turns."""
+
+import numpy as np
+
+from stages.messages import Floats
+
+MAX_GAP_DEG = 5.0
+
+
+class TurnCounter:
+    """Counts the stretches from one crossing of the bow to the next that have no jump over 5 degrees."""
+
+    def __init__(self) -> None:
+        self.turns = 0
+        self._previous_deg = np.nan
+        self._unbroken = False
+
+    def add(self, angle_deg: Floats) -> None:
+        angles = np.concatenate(([self._previous_deg], angle_deg % 360))
+        self._previous_deg = angles[-1]
+        steps = angles[1:] - angles[:-1]
+        for step in steps[np.abs(steps) > MAX_GAP_DEG].tolist():
+            crossed_bow = step < -180
+            self.turns += crossed_bow and self._unbroken
+            self._unbroken = crossed_bow
