@@ -1,7 +1,9 @@
 """Plots and targets as JSON Lines."""
 
 import json
+import os
 from collections.abc import Iterable
+from contextlib import suppress
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -79,8 +81,12 @@ class JsonLines(Stage):
             raise InputError(f"{plots}: plots and targets need a file each")
         self._plots = self._targets = None
         try:
-            self._plots = FileIO(plots, "w") if plots else None
-            self._targets = FileIO(targets, "w") if targets else None
+            self._plots = FileIO(plots, "a") if plots else None
+            self._targets = FileIO(targets, "a") if targets else None
+            # Emptied only now, so that a mistake in one path does not cost the other file.
+            for path in (plots, targets):
+                if path and path.is_file():
+                    os.truncate(path, 0)
         except OSError as error:
             self.finish()
             raise InputError(f"{error.filename}: cannot write: {error.strerror}") from None
@@ -99,11 +105,13 @@ class JsonLines(Stage):
         return ()
 
     def _write(self, file: FileIO, rows: Rows) -> None:
-        unwritten = memoryview("".join([_encode(row) + "\n" for row in rows]).encode())
+        text, written = "".join([_encode(row) + "\n" for row in rows]).encode(), 0
         try:
-            while unwritten:
-                unwritten = unwritten[file.write(unwritten) :]
+            while written < len(text):
+                written += file.write(text[written:])
         except OSError as error:
+            with suppress(OSError):  # a pipe cannot take back half a line
+                file.truncate(file.tell() - written)
             self.finish()
             raise RunError(f"{file.name}: cannot write: {error.strerror}") from None
 

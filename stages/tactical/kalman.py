@@ -10,6 +10,7 @@ from stages.tactical.tables import Row
 STEADY = 0.01
 MANOEUVRING = 3.0
 MANOEUVRE_CHANCE = 0.03
+UNNOTICED_S = 5.0  # a manoeuvre has gone on for this long before it shows in the plots
 
 GATE = 18.4  # squared standard deviations that hold 99.99% of a target's plots
 UNKNOWN_SPEED_MPS = 15.0  # so the first gate takes in 120 knots
@@ -43,7 +44,7 @@ def position(track: Row, time_s: float) -> tuple[float, float]:
 def spread(track: Row, time_s: float, agility: float) -> tuple[float, float, float]:
     """Covariance of the predicted position: north, mixed, east."""
     elapsed, known = time_s - track.time_s, track.covariance
-    wander = agility * abs(elapsed) ** 3 / 3
+    wander = agility * _exposure(elapsed, agility) ** 3 / 3
     return (
         known[0, 0] + elapsed * (2 * known[0, 2] + elapsed * known[2, 2]) + wander,
         known[0, 1] + elapsed * (known[0, 3] + known[1, 2] + elapsed * known[2, 3]),
@@ -111,15 +112,22 @@ def _residual(track: Row, plot: Row, agility: float) -> tuple[float, float, floa
 @njit(cache=True)
 def _predict(track: Row, time_s: float, agility: float) -> None:
     elapsed, covariance = time_s - track.time_s, track.covariance
-    added = agility * abs(elapsed)
+    exposure = _exposure(elapsed, agility)
+    added = agility * exposure
     for axis in range(2):
         track.state[axis] += elapsed * track.state[axis + 2]
         for other in range(4):
             covariance[axis, other] += elapsed * covariance[axis + 2, other]
         for other in range(4):
             covariance[other, axis] += elapsed * covariance[other, axis + 2]
-        covariance[axis, axis] += added * elapsed**2 / 3
-        covariance[axis, axis + 2] += added * elapsed / 2
-        covariance[axis + 2, axis] += added * elapsed / 2
+        covariance[axis, axis] += added * exposure**2 / 3
+        covariance[axis, axis + 2] += added * exposure / 2
+        covariance[axis + 2, axis] += added * exposure / 2
         covariance[axis + 2, axis + 2] += added
     track.time_s = time_s
+
+
+@njit(cache=True)
+def _exposure(elapsed: float, agility: float) -> float:
+    """For how long the acceleration has acted."""
+    return abs(elapsed) + (UNNOTICED_S if agility == MANOEUVRING else 0.0)

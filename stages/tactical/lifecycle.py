@@ -14,12 +14,12 @@ from stages.tactical.measurement import clutter_cell
 from stages.tactical.tables import ACQUIRING, LOST, TRACKING, Row, Table
 
 # Clutter reaches a score of s in less than one track out of exp(s).
-REPORT_SCORE = 2.0
+REPORT_SCORE = 3.5
 CONFIRM_SCORE = 9.0
 LEAST_SCORE = -8.0
 MISS_SCORE = math.log(1 - DETECTION)
 NON_VESSEL_EXTRA_PLOTS = 2
-UNCONFIRMED_COAST_TURNS = 5  # or one more than it has plots, if that is less
+UNCONFIRMED_COAST_TURNS = 5
 
 WIDTH_FADE = 0.9
 CLASS_FADE = 0.98
@@ -136,9 +136,12 @@ def _vote(track: Row, evidence: Floats, plot: Row) -> None:
 
 @njit(cache=True)
 def _status(track: Row, rules: Rules) -> int:
+    coast_turns = rules.coast_turns if track.status == TRACKING else UNCONFIRMED_COAST_TURNS
+    if track.misses > min(track.hits + 1, coast_turns):  # few plots earn little patience
+        return LOST
     if track.status == TRACKING:
-        return LOST if track.misses > rules.coast_turns else TRACKING
-    if track.misses > min(track.hits + 1, UNCONFIRMED_COAST_TURNS) or track.score < LEAST_SCORE:
+        return TRACKING
+    if track.score < LEAST_SCORE:
         return LOST
     needed = rules.confirm_plots + NON_VESSEL_EXTRA_PLOTS * (0 <= track.label == rules.non_vessel)
     return TRACKING if track.hits >= needed and track.score >= CONFIRM_SCORE else ACQUIRING
