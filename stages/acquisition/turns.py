@@ -20,6 +20,6 @@ class TurnCounter:
         self._previous_deg = angles[-1]
         steps = angles[1:] - angles[:-1]
         for step in steps[np.abs(steps) > MAX_GAP_DEG].tolist():
-            crossed_bow = step < -180
+            crossed_bow = step <= MAX_GAP_DEG - 360  # a jump over the bow spoils the turns on both sides
             self.turns += crossed_bow and self._unbroken
             self._unbroken = crossed_bow
