@@ -8,21 +8,22 @@ from sapri.simulator.motion import Places
 from sapri.simulator.scene import Vessel
 from stages.messages import Floats
 
-SIDE_POINTS = 40
+SIDE_POINTS = 40  # on a ship of up to SMALL_M; longer ones have more in proportion
 DECK_POINTS = 100
+SMALL_M = 100.0
 FADING_TONES = 8
 SHADOW_FLOOR = 0.08  # what diffraction and masts leave of a hidden scatterer
 
 
 class Structure(NamedTuple):
-    """A box on deck, or a row of `count` of them."""
+    """A box on deck, or a row of them."""
 
     aft: float  # as a share of the length, from the stern
     fore: float
     width: float  # as a share of the breadth
     height: float  # only the order matters
     echo: float  # beside the plating's 1
-    count: int = 1
+    boxes: int = 1
     fill: float = 1.0  # how much of a row is box
 
 
@@ -76,6 +77,8 @@ class Hull:
         self.rcs_m2 = usual_m2 if vessel.rcs_m2 is None else vessel.rcs_m2
         self.points: Places = np.zeros(1, complex)
         self._is_point = not kind.structures
+        self._detail = max(1, vessel.length_m / SMALL_M)
+        self._side_points = round(SIDE_POINTS * self._detail)
         if not self._is_point:
             plating = self._lay_plating(kind.bow * rng.uniform(0.85, 1.15))
             self._build_deck(kind.structures, rng)
@@ -90,7 +93,7 @@ class Hull:
         shares = np.ones(1)
         if not self._is_point:
             facing = np.maximum((self._normals / towards_radar).real, 0)
-            plating = (SHADOW_FLOOR + facing + 3 * facing**40) / SIDE_POINTS  # a flash when square on
+            plating = (SHADOW_FLOOR + facing + 3 * facing**40) / self._side_points  # a flash when square on
             shares = np.concatenate([plating, self._echoes * self._exposure(towards_radar)])
             shares *= self._gains / (1 + self._echoes.sum() / 2)
         if self._fades:  # a sum of tones: nearly Rayleigh, and a smooth function of time
@@ -99,7 +102,7 @@ class Hull:
         return self.rcs_m2 * shares
 
     def _lay_plating(self, bow: float) -> Places:
-        along = np.linspace(0, 1, SIDE_POINTS)
+        along = np.linspace(0, 1, self._side_points)
         taper = np.clip((along - 1 + bow) / bow, 0, 1)
         side = (along - 0.5) * self.length_m + 0.5j * self.breadth_m * (1 - taper**2)
         stern = -self.length_m / 2 + 1j * self.breadth_m * np.linspace(-0.4, 0.4, 5)
@@ -110,7 +113,7 @@ class Hull:
     def _build_deck(self, structures: tuple[Structure, ...], rng: np.random.Generator) -> None:
         boxes = []
         for part in structures:
-            count = part.count + int(rng.integers(-1, 2)) * (part.count > 1)
+            count = part.boxes + int(rng.integers(-1, 2)) * (part.boxes > 1)
             pitch = (part.fore - part.aft) / count
             first = part.aft + pitch / 2 - 0.5 + rng.uniform(-0.015, 0.015)
             echo = part.echo * rng.lognormal(0, 0.25) / count
@@ -121,8 +124,8 @@ class Hull:
         middles, half_lengths, half_widths, self._tops, echoes = np.array(boxes).T
         self._middles = middles * self.length_m
         self._halves = half_lengths * self.length_m + 1j * half_widths * self.breadth_m
-        box = np.arange(DECK_POINTS) % len(boxes)
-        along, across, up = rng.uniform(-1, 1, (3, DECK_POINTS))
+        box = np.arange(round(DECK_POINTS * self._detail)) % len(boxes)
+        along, across, up = rng.uniform(-1, 1, (3, len(box)))
         self._deck = (
             self._middles[box] + along * self._halves[box].real + 1j * across * self._halves[box].imag
         )

@@ -10,7 +10,7 @@ from sapri.simulator.truth import Truth
 from stages.messages import Bytes, Integers, Singles
 
 LINEAR_NOISE = {4: 1 / 8, 8: 1 / 16}  # r.m.s. amplitude as a share of saturation, by bits
-SPANS_DB = {"logarithmic": (-12.0, 52.0), "thresholded": (8.0, 16.0)}  # from zero to saturation
+SPANS_DB = {"logarithmic": (-12.0, 52.0), "thresholded": (7.5, 18.0)}  # from zero to saturation
 UPWIND_DB = 2.5  # sea clutter is this much above its mean upwind, and below it downwind
 LOOKS = 4.0  # independent samples that a thresholding radar averages
 SEA_CONTROL = 0.7  # the share of the mean sea clutter by which it raises its threshold
@@ -46,14 +46,17 @@ class Receiver:
                 sea *= light
             power += sea
         if self._averaged:
-            power *= self._averaged.at(spokes)
+            speckle = self._averaged.at(spokes)
         else:
-            power *= self._noise.standard_exponential(power.shape, np.float32)
+            speckle = self._noise.standard_exponential(power.shape, np.float32)
+        power *= speckle
 
         for window, echo in vessel_echoes(self._antenna, self._truth.paths, self._truth.hulls, spokes):
             if light is not None:
                 echo *= light[window]
-            if not self._averaged:  # the echo and the background add as phasors
+            if self._averaged:
+                echo *= speckle[window]
+            else:  # the echo and the background add as phasors
                 phase = 2 * np.pi * self._phases.random(echo.shape, np.float32)
                 echo += 2 * np.sqrt(echo * power[window]) * np.cos(phase)
             power[window] += echo

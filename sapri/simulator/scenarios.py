@@ -35,18 +35,18 @@ def demo_scene(seed: int = 0) -> Scene:
         return Vessel(kind, length_m, north_m, east_m, course_deg, speed_mps, legs, repeat=True, name=name)
 
     ships = (
-        ship("CAPO PALINURO", "ferry", 140, 1750, 2000, 270, 7.0, -1),  # crosses close ahead
+        ship("CAPO PALINURO", "ferry", 140, 1750, 2000, 270, 7.0, -1, 700),  # crosses close ahead
         ship("MERIDIAN STAR", "container", 290, -1200, -2900, 10, 7.5, -1, 550),
         ship("AMBER SOUND", "tanker", 220, -3300, 600, 280, 5.5, -1),
-        ship("IRON PETREL", "bulk", 180, 3900, -1500, 250, 5.0, 1, 300),
+        ship("IRON PETREL", "bulk", 180, 3300, -1900, 250, 5.0, 1, 500),
         ship("ERCOLE", "tug", 30, -1500, 1500, 140, 3.0, 1, 200),
-        ship("SANTA RITA", "fishing", 24, 3200, 1100, 320, 2.5, 1),
+        ship("SANTA RITA", "fishing", 24, 2900, 900, 320, 2.5, 1),
         replace(ship("GABBIANO", "fishing", 15, 300, 2500, 175, 2.0, 1), transmits=False),
         ship("ZEFIRO", "yacht", 14, -1500, -1200, 120, 2.5, 1),
         replace(ship("ALBA", "yacht", 11, 2500, -1500, 30, 2.0, -1, 250), transmits=False),
-        ship("VEDETTA", "patrol", 45, -2400, 3200, 255, 8.0, -1, 500),
+        ship("VEDETTA", "patrol", 45, -2400, 2600, 270, 8.0, -1, 700),
     )
-    buoys = tuple(Vessel("buoy", 3, north_m, east_m) for north_m in (900, 2500) for east_m in (2900, 3250))
+    buoys = tuple(Vessel("buoy", 3, north_m, east_m) for north_m in (2300, 3100) for east_m in (2400, 2800))
     return Scene(
         vessels=ships + buoys,
         own=Own(0, 5.0, _circuit(0, 5.0, -1), repeat=True),
@@ -93,9 +93,9 @@ def random_scene(rng: np.random.Generator, radar: Radar, vessels: int = 60) -> S
         place = complex(rng.uniform(near_m, far_m) * direction(rng.uniform(0, 360)))
         return place.real, place.imag
 
-    coasts = [range_m * _log_uniform(rng, 0.3, 2) for _ in range(rng.integers(3))]
-    islets = [range_m * _log_uniform(rng, 0.004, 0.08) for _ in range(rng.integers(10))]
-    land = [Land(*somewhere(size + 0.2 * range_m, size + 0.8 * range_m), size) for size in coasts + islets]
+    coasts = [range_m * _log_uniform(rng, 0.3, 2) for _ in range(rng.binomial(3, 0.55))]
+    islets = [range_m * _log_uniform(rng, 0.006, 0.1) for _ in range(rng.integers(2, 12))]
+    land = [Land(*somewhere(size + 0.15 * range_m, size + 0.7 * range_m), size) for size in coasts + islets]
     showers = [
         Shower(*somewhere(0, range_m), range_m * rng.uniform(0.05, 0.3), rng.uniform(3, 18))
         for _ in range(rng.integers(3))

@@ -42,7 +42,7 @@ class Simulation(Source):
                 start_m=radar.cell_m / 2,
                 cell_m=radar.cell_m,
                 time_s=start_s + elapsed_s,
-                angle_deg=spokes % radar.spokes * antenna.spoke_deg,
+                angle_deg=np.asarray(spokes % radar.spokes * antenna.spoke_deg, float),
                 heading_deg=antenna.own.at(elapsed_s).course_deg,
             )
 

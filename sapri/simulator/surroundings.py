@@ -12,10 +12,10 @@ from sapri.simulator.terrain import Region
 from stages.messages import Integers, Singles
 
 TILE = 512
-LAND_DB = 17.0  # over an echo of 10 square metres at the far end of the range
-RELIEF_DB = 9.0
-SHADOW_DB = 45.0  # lost on the way through an island, or through the first SIGHT_M of a coast
-SIGHT_M = 2500.0
+LAND_DB = (8.0, 22.0)  # from low shore to cliff, over an echo of 10 square metres at the far end
+RELIEF_DB = 11.0
+SHADOW_DB = 30.0  # lost on the way through an island, or through the first SIGHT_M of a coast
+SIGHT_M = 2500.0  # more on long ranges, where high ground shows far inland
 PER_DB = np.float32(np.log(10) / 10)
 
 
@@ -26,14 +26,17 @@ class Surroundings:
         radar = antenna.radar
         self._antenna, self._land, self._showers = antenna, land, showers
         self._rain_levels = [10 ** (shower.level_db / 10) for shower in scene.weather.showers]
-        self._land_level = 10 ** ((radar.snr_db + LAND_DB) / 10)
+        self._land_levels = 10 ** ((radar.snr_db + scene.random("shore").uniform(*LAND_DB, len(land))) / 10)
         self._beam = radar.beam_deg / antenna.spoke_deg
         self._spoke_step = max(1, round(self._beam / 2))
         self._step_m = max(radar.cell_m, radar.pulse_m / 2)
-        self._ranges_m = np.arange(self._step_m / 2, radar.range_m + self._step_m, self._step_m, np.float32)
+        self._ranges_m = np.arange(
+            self._step_m / 2, radar.range_m + self._step_m, self._step_m, dtype=np.float32
+        )
         self._columns = (antenna.ranges_m / self._step_m).astype(np.intp)
         self._grain_m = max(radar.pulse_m / 2, radar.range_m / 400)
         self._relief = _relief(scene.random("relief"))
+        self._sight_m = max(SIGHT_M, 0.4 * radar.range_m)
 
         reach = int(np.ceil(TAILS * radar.pulse_m / self._step_m))
         taps = self._columns + np.arange(-reach, reach + 1)[:, None]
@@ -58,21 +61,23 @@ class Surroundings:
             island = self._land[index]
             depth_m = island.depth_m(places)
             ashore = np.clip(depth_m / self._step_m + 0.5, 0, 1)
-            shore_db = 12 * np.exp(-np.abs(depth_m) / (4 * self._grain_m))
-            level_db = RELIEF_DB * self._relief_at(places, self._grain_m) + shore_db - 12
-            echo[window] += self._land_level * ashore * np.exp(PER_DB * np.minimum(level_db, 12))
-            loss_db[window] += ashore * (SHADOW_DB * self._step_m / min(1.5 * island.radius_m, SIGHT_M))
+            shore_db = 20 * np.exp(-np.abs(depth_m) / (4 * self._grain_m))
+            level_db = RELIEF_DB * self._relief_at(places, self._grain_m) + shore_db - 20
+            echo[window] += (
+                float(self._land_levels[index]) * ashore * np.exp(PER_DB * np.minimum(level_db, 12))
+            )
+            loss_db[window] += ashore * (SHADOW_DB * self._step_m / min(1.5 * island.radius_m, self._sight_m))
         if not echo.any():
             return None
 
+        beam = response(spokes[:, None] - rows, self._beam)
+        beam /= beam.sum(axis=1, keepdims=True)
         light = None
         if loss_db.any():
             passed = np.exp(-PER_DB * np.minimum(np.cumsum(loss_db, axis=1) - loss_db, 100))
             echo *= passed
-            light = passed[:, self._columns][(spokes - rows[0] + step // 2) // step]
-        beam = response(spokes[:, None] - rows, self._beam)
-        beam /= beam.sum(axis=1, keepdims=True)
-        lit = np.flatnonzero(echo.any(axis=0)[self._taps].any(axis=0))
+            light = beam @ passed[:, self._columns]
+        lit = np.flatnonzero(echo.max(axis=0)[self._taps].any(axis=0))
         cells = slice(lit[0], lit[-1] + 1)
         by_range = np.ascontiguousarray(echo.T)[self._taps[:, cells]]
         power[:, cells] += beam @ np.einsum("tcr,tc->cr", by_range, self._pulse[:, cells]).T
@@ -97,11 +102,11 @@ class Surroundings:
         north, east = (
             np.floor(axis / grain_m).astype(np.int32) & (TILE - 1) for axis in (places.real, places.imag)
         )
-        return self._relief.take(north * TILE + east)
+        return np.asarray(self._relief.take(north * TILE + east))
 
 
 def _relief(rng: np.random.Generator) -> Singles:
     """A seamless tile of hills of all sizes, with unit variance."""
     frequency = np.hypot(np.fft.fftfreq(TILE)[:, None], np.fft.rfftfreq(TILE))
-    tile = np.fft.irfft2(np.fft.rfft2(rng.standard_normal((TILE, TILE))) / (frequency + 0.03) ** 1.3)
+    tile = np.fft.irfft2(np.fft.rfft2(rng.standard_normal((TILE, TILE))) / (frequency + 0.05) ** 1.3)
     return np.asarray((tile - tile.mean()) / tile.std(), np.float32).ravel()

@@ -124,7 +124,7 @@ class Truth:
     def position_reports(self, from_s: float, until_s: float) -> list[PositionReport]:
         """The AIS reports that are due from one time up to, but not at, another; in time order."""
         start_s = self.scene.start_s
-        seconds = np.arange(np.ceil(from_s - start_s), np.ceil(until_s - start_s))
+        seconds = np.arange(np.ceil(from_s - start_s), np.ceil(until_s - start_s), dtype=float)
         reports = []
         for identity, path in zip(self.identities, self.paths, strict=True):
             for second in seconds[is_due(identity, path, seconds)].tolist():
