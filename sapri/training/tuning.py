@@ -1,6 +1,7 @@
 """Chooses a member's settings and its temperature by cross-validation on the log loss."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Final
 
 import numpy as np
@@ -50,20 +51,16 @@ def _tuning_rows(samples: Samples, folds: Integers, seed: int) -> Integers:
 
 
 def _search(method: Method, samples: Samples, folds: Integers, seed: int) -> _Trial:
-    start = {name: values[0] for name, values in method.choices.items()}
-    best = _cross_validate(method, start, samples, folds, seed)
-    for name, values in method.choices.items():
-        for value in values[1:]:
-            trial = _cross_validate(method, {**best.settings, name: value}, samples, folds, seed)
-            best = min(best, trial, key=lambda trial: trial.loss)
-    return best
+    grid = (dict(zip(method.choices, values, strict=True)) for values in product(*method.choices.values()))
+    trials = (_cross_validate(method, settings, samples, folds, seed) for settings in grid)
+    return min(trials, key=lambda trial: trial.loss)
 
 
 def _cross_validate(
     method: Method, settings: Settings, samples: Samples, folds: Integers, seed: int
 ) -> _Trial:
-    # The inputs see no labels. Sharing them among the folds lets the networks be averaged.
-    inputs = fit_inputs(samples.rows, settings.get("whitening", 0.0))
+    # Sharing the inputs among the folds lets the networks be averaged.
+    inputs = fit_inputs(samples, settings.get("whitening", 0.0))
     samples = replace(samples, rows=to_inputs(inputs, samples.rows))
     outputs = np.empty((len(samples), samples.classes))
     networks = []

@@ -1,5 +1,6 @@
-"""Cascade-Correlation (Fahlman and Lebiere, 1990), with Gaussian units and a softmax output layer.
+"""Cascade-Correlation (Fahlman and Lebiere, 1990), with a softmax output layer.
 
+A unit is the cosine of its sum: with small weights a bump like a Gaussian, in one operation.
 A network's state is a constant, its inputs, and then its units in the order in which they grew.
 `hidden` is depth x state x units per level; only an average has more than one unit per level.
 """
@@ -13,15 +14,14 @@ from stages.classifiers.method import Method, Network, Samples, Settings, output
 from stages.messages import Floats, Singles
 from stages.model import Arrays
 
-MAX_UNITS: Final = 10
+MAX_UNITS: Final = 8  # each adds to the delay of every batch
 PATIENCE: Final = 3  # units that may fail to lower the validation error
 CANDIDATES: Final = 8
 CANDIDATE_STEPS: Final = 60
-CANDIDATE_DECAY = 0.02
 
 
 class CascadeCorrelation(Method):
-    choices = {"whitening": (0.5, 0.0, 1.0), "decay": (1.0, 0.2, 5.0)}  # noqa: RUF012
+    choices = {"whitening": (0.0, 0.5, 1.0), "decay": (0.3, 3.0), "unit_decay": (2.0, 5.0)}  # noqa: RUF012
 
     def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
         from sklearn.linear_model import LogisticRegression
@@ -42,8 +42,9 @@ class CascadeCorrelation(Method):
             if depth in (best + PATIENCE, MAX_UNITS):
                 break
             residuals = (softmax(state @ output) - training.targets) * training.weights[:, None]
-            unit = hidden[depth, : len(output), 0] = _best_candidate(state, residuals, random)
-            state, checked = (np.c_[part, np.exp(-((part @ unit) ** 2))] for part in (state, checked))
+            unit = _best_candidate(state, residuals, settings["unit_decay"], random)
+            hidden[depth, : len(unit), 0] = unit
+            state, checked = (np.c_[part, np.cos(part @ unit)] for part in (state, checked))
         return grown[best][1]
 
     def network(self, arrays: Arrays) -> Network:
@@ -56,12 +57,11 @@ class CascadeCorrelation(Method):
         ]
 
         def outputs(inputs: Singles) -> Singles:
-            state = np.ones((*inputs.shape[:-1], size), inputs.dtype)
+            state = np.zeros((*inputs.shape[:-1], size), inputs.dtype)
+            state[..., 0] = 1
             state[..., 1:first] = inputs
             for weights, place in levels:
-                sums = state @ weights
-                sums *= -sums
-                state[place] = np.exp(sums)
+                state[place] = np.cos(state @ weights)
             result: Singles = state @ output
             return result
 
@@ -81,22 +81,21 @@ class CascadeCorrelation(Method):
         return {"hidden": hidden, "output": output}
 
 
-def _best_candidate(state: Floats, residuals: Floats, random: np.random.Generator) -> Floats:
+def _best_candidate(state: Floats, residuals: Floats, decay: float, random: np.random.Generator) -> Floats:
     """Train a pool by resilient propagation for the summed absolute covariance with the residuals."""
     residuals = residuals - residuals.mean(axis=0)
     errors = (residuals / (np.abs(residuals).sum() + 1e-12)).astype(np.float32)
     inputs = state.astype(np.float32)
-    decay = CANDIDATE_DECAY * (500 / len(inputs)) ** 0.5
+    decay /= len(inputs) ** 0.5  # as the covariance that arises by chance falls
     pool = random.normal(0, 0.7 / np.sqrt(inputs.shape[1]), (inputs.shape[1], CANDIDATES)).astype(np.float32)
     steps, previous = np.full_like(pool, 0.02), np.zeros_like(pool)
     for _ in range(CANDIDATE_STEPS):
         sums = inputs @ pool
-        values = np.exp(-np.minimum(sums**2, 30))
-        pull = errors @ np.sign(errors.T @ values)
-        direction = np.sign(inputs.T @ (-2 * sums * values * pull) - decay * pool)
+        pull = errors @ np.sign(errors.T @ np.cos(sums))
+        direction = np.sign(inputs.T @ (-np.sin(sums) * pull) - decay * pool)
         steps *= np.where(direction * previous < 0, 0.5, 1.2)
         pool += direction * np.minimum(steps, 0.2, out=steps)
         previous = direction
-    covariance = np.abs(errors.T @ np.exp(-((inputs @ pool) ** 2))).sum(axis=0)
+    covariance = np.abs(errors.T @ np.cos(inputs @ pool)).sum(axis=0)
     best: Floats = pool[:, np.argmax(covariance - decay / 2 * np.sum(pool**2, axis=0))].astype(np.float64)
     return best

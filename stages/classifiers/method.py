@@ -50,7 +50,7 @@ class Samples:
 class Method(ABC):
     """Trains and runs one kind of network. Only training may import more than numpy."""
 
-    # The values that tuning tries for each setting, one setting at a time; the first is the start.
+    # Tuning tries every combination of these settings. `whitening` shapes the inputs.
     choices: ClassVar[Mapping[str, Sequence[Any]]]
 
     @abstractmethod
@@ -74,6 +74,5 @@ def output_layer(weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
 
 
 def softmax(outputs: NDArray[Any]) -> NDArray[Any]:
-    scores: NDArray[Any] = np.exp(outputs - np.maximum.reduce(outputs, axis=-1, keepdims=True))
-    scores /= np.add.reduce(scores, axis=-1, keepdims=True)
+    scores: NDArray[Any] = np.exp(outputs - np.logaddexp.reduce(outputs, axis=-1, keepdims=True))
     return scores

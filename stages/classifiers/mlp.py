@@ -10,11 +10,12 @@ from stages.messages import Singles
 from stages.model import Arrays
 
 HIDDEN_UNITS: Final = 32
-STEPS: Final = 120
+STEPS: Final = (120, 400)  # least and most: more samples take longer to fit, and overfit later
+SAMPLES_PER_STEP: Final = 20
 
 
 class Mlp(Method):
-    choices = {"whitening": (0.5, 0.0, 1.0), "decay": (1.0, 0.3, 3.0, 0.05)}  # noqa: RUF012
+    choices = {"whitening": (0.0, 0.5, 1.0), "decay": (0.1, 1.0, 5.0)}  # noqa: RUF012
 
     def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
         from sklearn.neural_network import MLPClassifier
@@ -24,7 +25,7 @@ class Mlp(Method):
             "relu",
             solver="lbfgs",
             alpha=settings["decay"],
-            max_iter=STEPS,
+            max_iter=int(np.clip(len(training) // SAMPLES_PER_STEP, *STEPS)),
             random_state=seed,
         )
         mlp.fit(training.rows, training.labels, sample_weight=training.weights)

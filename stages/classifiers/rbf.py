@@ -4,6 +4,7 @@ from typing import Final
 
 import numpy as np
 
+from stages.classifiers.inputs import SQUARE_GAIN
 from stages.classifiers.method import Method, Network, Samples, Settings
 from stages.messages import Floats, Singles
 from stages.model import Arrays
@@ -15,13 +16,15 @@ LEAST_EXPONENT: Final = -30.0  # keeps clear of subnormal numbers, which are slo
 
 
 class Rbf(Method):
-    choices = {"whitening": (0.5, 0.0, 1.0), "width": (2.0, 1.0, 4.0, 0.5)}  # noqa: RUF012
+    choices = {"whitening": (0.0, 0.3, 0.7), "width": (0.7, 1.5, 2.5, 4.0)}  # noqa: RUF012
 
     def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
         centres = _centres(training.rows[:, :-1], seed)
         sharpness = 0.5 / (settings["width"] * _neighbour_distances(centres)) ** 2
-        # -sharpness |x - centre|^2 is linear in the inputs, the last of which is the mean square of x.
-        hidden = np.vstack([2 * centres.T, np.full(len(centres), -centres.shape[1])]) * sharpness
+        # -sharpness |x - centre|^2 is linear in the inputs, the last of which is a multiple of |x|^2.
+        hidden = (
+            np.vstack([2 * centres.T, np.full(len(centres), -centres.shape[1] / SQUARE_GAIN)]) * sharpness
+        )
         hidden_bias = -sharpness * np.vecdot(centres, centres)
         units = np.exp(np.maximum(training.rows @ hidden + hidden_bias, LEAST_EXPONENT))
         output, bias = _pseudo_inverse_fit(units, training)
@@ -57,9 +60,8 @@ def _neighbour_distances(centres: Floats) -> Floats:
     if len(centres) == 1:
         return np.ones(1)
     distances: Floats = np.sort(cdist(centres, centres), axis=1)[:, 1 : NEIGHBOURS + 1].mean(axis=1)
-    # Halfway to the common width, so that neither a tight cluster nor an outlier gets an extreme one.
-    distances = np.sqrt(distances * distances.mean())
-    return distances.clip(0.01)
+    # Single precision cannot resolve a narrower Gaussian.
+    return distances.clip(0.05)
 
 
 def _pseudo_inverse_fit(units: Floats, training: Samples) -> tuple[Floats, Floats]:

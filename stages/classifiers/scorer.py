@@ -34,6 +34,7 @@ class Scorer:
         self._model = model
         self._arrays = member.arrays
         try:
+            self._temperature = member.arrays["temperature"].reshape(())
             self._network = METHODS[member.method].network(member.arrays)
             scores = self(np.zeros((1, len(model.measures)), np.float32))
             fits = scores.shape == (1, len(model.classes)) and scores.dtype == np.float32
@@ -54,4 +55,4 @@ class Scorer:
             )
         # A stack of one-row matrices: a product of whole matrices rounds a row by its place in the batch.
         outputs = self._network(to_inputs(self._arrays, np.ascontiguousarray(rows)[:, None]))[:, 0]
-        return softmax(outputs / self._arrays["temperature"])
+        return softmax(outputs / self._temperature)

@@ -121,8 +121,8 @@ class Combiner(Stage):
     def _fuse(self, ballot: "_Ballot") -> Classified:
         ballot.released = True
         plots, scores = ballot.plots, ballot.scores
-        members = tuple(name for name in self._members if name in scores or not ballot.echoes)
-        missing = tuple(name for name in self._members if name not in members)
+        missing = tuple([name for name in self._members if name not in scores]) if ballot.echoes else ()
+        members = tuple([name for name in self._members if name not in missing])
         self._missing_votes += len(missing)
         if scores:
             votes = np.array([scores[name] for name in members])
