@@ -18,6 +18,7 @@ MAX_UNITS: Final = 8  # each adds to the delay of every batch
 PATIENCE: Final = 3  # units that may fail to lower the validation error
 CANDIDATES: Final = 8
 CANDIDATE_STEPS: Final = 60
+MAX_NEWTON_WEIGHTS: Final = 150  # a Newton step costs the cube of their number
 
 
 class CascadeCorrelation(Method):
@@ -28,7 +29,9 @@ class CascadeCorrelation(Method):
 
         validation = validation or training
         random = np.random.default_rng(seed)
-        layer = LogisticRegression(C=1 / settings["decay"], solver="newton-cholesky", tol=1e-3)
+        small = training.rows.shape[1] * training.classes <= MAX_NEWTON_WEIGHTS
+        solver = "newton-cholesky" if small else "lbfgs"
+        layer = LogisticRegression(C=1 / settings["decay"], solver=solver, tol=1e-3)
         state, checked = (np.insert(part.rows, 0, 1, axis=1) for part in (training, validation))
         hidden = np.zeros((MAX_UNITS, state.shape[1] + MAX_UNITS, 1))
         grown: list[tuple[float, Arrays]] = []
