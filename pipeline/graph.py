@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pipeline.messages import Message
 from pipeline.stage import Counters, Source, Stage
 
 REPORT_EVERY_S = 0.1
@@ -42,6 +43,7 @@ class StageReport:
     pid: int
     busy_s: float = 0.0  # processor time of the work loop
     counters: Counters = field(default_factory=dict)
+    snapshot: list[Message] = field(default_factory=list)
 
 
 @dataclass

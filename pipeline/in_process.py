@@ -74,4 +74,5 @@ class _Run:
         self._report.wall_s = time.monotonic() - start
         for name, built in self._built.items():
             self._report.stages[name].counters = built.counters()
+            self._report.stages[name].snapshot = built.snapshot()
         self._watch(self._report)

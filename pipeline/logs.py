@@ -8,6 +8,8 @@ from types import SimpleNamespace
 import structlog
 from structlog.typing import EventDict
 
+from pipeline.text import printable
+
 
 def write_log_line(line: str) -> None:
     # Looked up each time, since a progress bar replaces sys.stderr to keep its own place.
@@ -21,11 +23,6 @@ def configure_logs(write: Callable[[str], None] = write_log_line, *, verbose: bo
         wrapper_class=structlog.make_filtering_bound_logger(logging.DEBUG if verbose else logging.INFO),
         logger_factory=lambda *_: logger,
     )
-
-
-def printable(text: str) -> str:
-    """Escape what a terminal would obey, line ends included."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def _render(_: object, level: str, event: EventDict) -> str:

@@ -8,7 +8,19 @@ from pipeline.messages import Message
 Counters = dict[str, float]
 
 
-class Stage(ABC):
+class Observable:
+    """What a runner asks for several times a second, to show how the run is going."""
+
+    def counters(self) -> Counters:
+        """Totals so far. A finite source includes `progress`, from 0 to 1."""
+        return {}
+
+    def snapshot(self) -> list[Message]:
+        """A few recent messages that sum up the present."""
+        return []
+
+
+class Stage(Observable, ABC):
     """Turns a message into messages, with no socket and no clock.
 
     Slow set-up, such as compiling, belongs in the constructor: no data flows until every stage
@@ -22,19 +34,12 @@ class Stage(ABC):
         """Give up what is still held, once every input has ended."""
         return ()
 
-    def counters(self) -> Counters:
-        return {}
 
-
-class Source(ABC):
+class Source(Observable, ABC):
     """Where messages enter a graph. One that can block yields a tick several times a second."""
 
     @abstractmethod
     def __iter__(self) -> Iterator[Message]: ...
-
-    def counters(self) -> Counters:
-        """Totals so far. A finite source includes `progress`, from 0 to 1."""
-        return {}
 
 
 class Series(Stage):
@@ -57,6 +62,20 @@ class Series(Stage):
 
     def counters(self) -> Counters:
         return {name: value for stage in self._stages for name, value in stage.counters().items()}
+
+    def snapshot(self) -> list[Message]:
+        return [message for stage in self._stages for message in stage.snapshot()]
+
+
+class Collector(Stage):
+    """Keeps all that it gets, for a caller in the same process."""
+
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+
+    def process(self, message: Message) -> Iterable[Message]:
+        self.messages.append(message)
+        return ()
 
 
 def _feed(stage: Stage, messages: list[Message]) -> list[Message]:

@@ -30,10 +30,9 @@ def run_in_processes(
     A stage that fails or dies fails the run. However it ends, no process or socket is left.
     """
     with new_run_directory([node.name for node in graph.nodes]) as directory, ExitStack() as cleanup:
-        children = [
-            cleanup.enter_context(_spawn(Assignment(node, graph.consumers(node.name), directory, verbose)))
-            for node in graph.nodes
-        ]
+        children = [cleanup.enter_context(_spawn(node.name)) for node in graph.nodes]
+        for child, node in zip(children, graph.nodes, strict=True):
+            child.tell(Assignment(node, graph.consumers(node.name), directory, verbose))
         return _Supervisor(children, RunReport(directory=directory.path), watch).supervise(stop or Event())
 
 
@@ -58,26 +57,19 @@ class _Child:
 
 
 @contextmanager
-def _spawn(assignment: Assignment) -> Iterator[_Child]:
+def _spawn(name: str) -> Iterator[_Child]:
     ours, theirs = Pipe()
-    # The child inherits the mask. A signal to the whole group, such as Ctrl-C, then reaches
-    # only the supervisor, which drains the stages in order.
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGHUP})
-    try:
+    with theirs:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from pipeline.worker import main; main()", assignment.node.name],
+            [sys.executable, "-P", "-c", "from pipeline.worker import main; main()", name],
             stdin=theirs.fileno(),
             close_fds=False,  # a file may be one of the shell's, such as /dev/fd/63
+            process_group=0,  # Ctrl-C reaches only the supervisor, which drains the stages in order
             env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)},
         )
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        theirs.close()
     with ours, process:
         try:
-            child = _Child(assignment.node.name, process, ours)
-            child.tell(assignment)
-            yield child
+            yield _Child(name, process, ours)
         finally:
             process.kill()
 

@@ -76,7 +76,8 @@ class Worker:
         start, reported = time.thread_time(), 0.0
 
         def report() -> None:
-            self._line.send(StageReport(os.getpid(), time.thread_time() - start, built.counters()))
+            busy_s = time.thread_time() - start
+            self._line.send(StageReport(os.getpid(), busy_s, built.counters(), built.snapshot()))
 
         for message in messages:
             self._outlet.send(message)
