@@ -7,7 +7,7 @@ Own ship, ticks and commands travel the same way, but skip the classifiers. Time
 seconds, angles are degrees clockwise, and an unknown number is NaN.
 """
 
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,22 +19,58 @@ Singles = NDArray[np.float32]
 Integers = NDArray[np.int64]
 Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
+Video = NDArray[Any]  # spokes x cells: uint8, or float32 for wider cells
 
 NON_VESSEL: Final = "non_vessel"
 UNKNOWN: Final = "unknown"
 STATUSES: Final = ("acquiring", "tracking", "lost")
+CHIP_SIDE: Final = 32
+MEASURES: Final = (
+    "log_length",  # along the echo's main axis
+    "log_width",
+    "log_area",
+    "log_depth",  # along the beam
+    "log_span",  # across the beam
+    "log_core_depth",  # of the part above half the peak
+    "log_core_span",
+    "log_length_spread",  # standard deviations, weighted by brightness
+    "log_width_spread",
+    "log_depth_spread",
+    "log_span_spread",
+    "log_cell_depth",  # the resolution at the echo
+    "log_cell_span",
+    "log_raggedness",  # outline squared over area; 0 for a square
+    "log_contrast",
+    "log_kurtosis",  # of brightness along the main axis
+    "fill",  # area over length times width
+    "along_beam",  # cosine between the main axis and the beam
+    "slant",  # correlation of depth and span
+    "skew",
+    "peak",  # as shares of full scale
+    "mean",
+    "deviation",
+    "background",
+    "flat_share",  # of the cells, those near the peak
+    "core_share",
+    "log_range",
+)
 
 
 class Frame(Message):
     """Consecutive spokes at one range scale, a row of `video` each."""
 
-    video: Bytes | Singles
+    video: Video
     full_scale: float  # the largest value that a cell can hold
     start_m: float  # range of the middle of the first cell
     cell_m: float
     time_s: Floats
     angle_deg: Floats  # from the bow
     heading_deg: Floats  # true
+
+    @property
+    def scale(self) -> tuple[object, ...]:
+        """Equal for frames whose spokes can be laid side by side."""
+        return self.start_m, self.cell_m, self.full_scale, self.video.shape[1], self.video.dtype
 
 
 class OwnShip(Message):
@@ -67,6 +103,7 @@ class Plots(Record):
     depth_m: Floats  # extent in range
     width_deg: Floats  # extent in bearing
     oversize: Flags  # one piece of a return too wide for a vessel, such as a shore
+    clipped: Flags  # the video broke off within the echo, so its bearing is a poor guess
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -101,8 +138,8 @@ class Features(Message):
     batch: int  # counts these messages, so that votes find their plots
     sweep: Sweep
     plots: Plots
-    measures: Singles  # echoes x measures
-    chips: Bytes  # echoes x 32 x 32, with the main axis along the rows
+    measures: Singles  # echoes x MEASURES
+    chips: Bytes  # echoes x CHIP_SIDE x CHIP_SIDE, with the main axis along the rows
 
 
 class Votes(Message):

@@ -17,6 +17,8 @@ class AcquisitionSettings:
 @dataclass(frozen=True)
 class SegmentationSettings:
     threshold_sigmas: Annotated[float, Interval(ge=1, le=50)] = 6.0
+    least_cells: Annotated[int, Interval(ge=1, le=10_000)] = 3
+    reject_interference: bool = True
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ class SectorCutter:
         spokes, cells = frame.video.shape
         if not spokes:
             return
-        if self._held and _scale(self._held[0]) != _scale(frame):
+        if self._held and self._held[0].scale != frame.scale:
             yield from self.flush()
         before = self._held[-1].angle_deg[-1:] if self._held else frame.angle_deg[:1]
         angle_deg = np.concatenate((before, frame.angle_deg)) % 360
@@ -66,10 +66,6 @@ class SectorCutter:
                 np.concatenate([frame.angle_deg for frame in held]),
                 np.concatenate([frame.heading_deg for frame in held]),
             )
-
-
-def _scale(frame: Frame) -> tuple[object, ...]:
-    return frame.start_m, frame.cell_m, frame.full_scale, frame.video.shape[1], frame.video.dtype
 
 
 def _rows(frame: Frame, rows: slice) -> Frame:

@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
-from numba import njit
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
+from stages.compiled import compiled
 from stages.messages import Flags, Floats, Integers
 from stages.navigation import Motion
 from stages.tactical import kalman
@@ -54,13 +54,13 @@ def best_pairs(tracks: Integers, plots: Integers, gains: Floats) -> tuple[Intege
     return track_of[rows[paired]], plot_of[columns[paired]]
 
 
-@njit(cache=True)
+@compiled
 def is_late(track: Row, plot: Row, beam: Beam) -> bool:
     """Whether the plot is from a passing for which the track has had its row."""
     return not beam.whole_scan and plot.phase < track.passed + 0.5
 
 
-@njit(cache=True)
+@compiled
 def _gate(tracks: Table, plots: Table, beam: Beam, own: Motion) -> tuple[Integers, Floats, Flags]:
     pairs = np.empty((2, len(tracks) * MOST_CANDIDATES), np.int64)
     gains = np.empty(len(tracks) * MOST_CANDIDATES)
@@ -96,7 +96,7 @@ def _gate(tracks: Table, plots: Table, beam: Beam, own: Motion) -> tuple[Integer
     return pairs[:, :count], gains[:count], wanted
 
 
-@njit(cache=True)
+@compiled
 def _range_window(
     track: Row, own: Motion, earliest_s: float, latest_s: float, range_variance: float
 ) -> tuple[float, float]:
@@ -111,7 +111,7 @@ def _range_window(
     return range_m - reach, range_m + reach
 
 
-@njit(cache=True)
+@compiled
 def _gain(track: Row, plot: Row, beam: Beam) -> float:
     """How much better the plot is explained by the track than by clutter; 0 rules the pair out."""
     if is_late(track, plot, beam):
@@ -129,7 +129,7 @@ def _gain(track: Row, plot: Row, beam: Beam) -> float:
     return 0.0 if confirmed and odds < 1 else math.log1p(odds)
 
 
-@njit(cache=True)
+@compiled
 def _match_unrivalled(
     pairs: Integers, gains: Floats, track_count: int, plot_count: int
 ) -> tuple[Integers, Integers, Floats]:

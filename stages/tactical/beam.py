@@ -5,8 +5,7 @@ from collections import deque
 from statistics import median_low
 from typing import NamedTuple
 
-from numba import njit
-
+from stages.compiled import compiled
 from stages.messages import Sweep
 from stages.navigation import Motion
 from stages.tactical import kalman
@@ -62,7 +61,7 @@ def _heading(sweep: Sweep) -> float:
     return 0.0 if math.isnan(sweep.heading_deg) else sweep.heading_deg / 360
 
 
-@njit(cache=True)
+@compiled
 def schedule(tracks: Table, beam: Beam, own: Motion) -> None:
     """Work out when the beam passes each track next, and whether it is now well past."""
     for track in tracks:
@@ -82,7 +81,7 @@ def schedule(tracks: Table, beam: Beam, own: Motion) -> None:
         track.ready = beam.phase >= track.due + wait
 
 
-@njit(cache=True)
+@compiled
 def own_position(own: Motion, time_s: float) -> tuple[float, float]:
     """`Motion.position`, for compiled code, which cannot call a method."""
     elapsed = time_s - own.time_s

@@ -33,6 +33,7 @@ def plot_rows(message: Classified) -> Rows:
             "bearing_ref": np.where(np.isnan(plots.heading_deg), "relative", "true").tolist(),
             "depth_m": _numbers(plots.depth_m, 2),
             "width_deg": _numbers(plots.width_deg, 3),
+            "oversize": plots.oversize.tolist(),
             "class": [names[label] for label in message.label.tolist()],
             "confidence": _numbers(message.confidence, 3),
             "votes": [
@@ -80,18 +81,16 @@ class JsonLines(Stage):
         if plots and targets and plots.resolve() == targets.resolve():
             raise InputError(f"{plots}: plots and targets need a file each")
         self._plots = self._targets = None
+        self._stale = [path for path in (plots, targets) if path and os.path.isfile(path)]  # noqa: PTH113
         try:
             self._plots = FileIO(plots, "a") if plots else None
             self._targets = FileIO(targets, "a") if targets else None
-            # Emptied only now, so that a mistake in one path does not cost the other file.
-            for path in (plots, targets):
-                if path and path.is_file():
-                    os.truncate(path, 0)
         except OSError as error:
-            self.finish()
+            self._close()
             raise InputError(f"{error.filename}: cannot write: {error.strerror}") from None
 
     def process(self, message: Message) -> Iterable[Message]:
+        self._empty_stale()
         if self._plots and isinstance(message, Classified):
             self._write(self._plots, plot_rows(message))
         elif self._targets and isinstance(message, Targets):
@@ -99,10 +98,19 @@ class JsonLines(Stage):
         return [message]
 
     def finish(self) -> Iterable[Message]:
+        self._empty_stale()
+        self._close()
+        return ()
+
+    def _empty_stale(self) -> None:
+        """Only once the chain runs, so that a failed start costs no earlier result."""
+        while self._stale:
+            os.truncate(self._stale.pop(), 0)
+
+    def _close(self) -> None:
         for file in (self._plots, self._targets):
             if file:
                 file.close()
-        return ()
 
     def _write(self, file: FileIO, rows: Rows) -> None:
         text, written = "".join([_encode(row) + "\n" for row in rows]).encode(), 0
@@ -112,7 +120,7 @@ class JsonLines(Stage):
         except OSError as error:
             with suppress(OSError):  # a pipe cannot take back half a line
                 file.truncate(file.tell() - written)
-            self.finish()
+            self._close()
             raise RunError(f"{file.name}: cannot write: {error.strerror}") from None
 
 

@@ -2,8 +2,7 @@
 
 import math
 
-from numba import njit
-
+from stages.compiled import compiled
 from stages.tactical.tables import Row
 
 # Spectral density of the acceleration, in m2/s3.
@@ -20,7 +19,7 @@ DRIFT_GAIN = 0.3
 DRIFT_LIMIT = 9.2 * DRIFT_GAIN / (2 - DRIFT_GAIN)  # noise alone exceeds it once in 100 plots
 
 
-@njit(cache=True)
+@compiled
 def start(track: Row, plot: Row) -> None:
     track.time_s = plot.time_s
     track.state[:] = 0.0
@@ -34,13 +33,13 @@ def start(track: Row, plot: Row) -> None:
     track.motion_known = False
 
 
-@njit(cache=True)
+@compiled
 def position(track: Row, time_s: float) -> tuple[float, float]:
     elapsed = time_s - track.time_s
     return track.state[0] + track.state[2] * elapsed, track.state[1] + track.state[3] * elapsed
 
 
-@njit(cache=True)
+@compiled
 def spread(track: Row, time_s: float, agility: float) -> tuple[float, float, float]:
     """Covariance of the predicted position: north, mixed, east."""
     elapsed, known = time_s - track.time_s, track.covariance
@@ -52,14 +51,14 @@ def spread(track: Row, time_s: float, agility: float) -> tuple[float, float, flo
     )
 
 
-@njit(cache=True)
+@compiled
 def likelihood(track: Row, plot: Row) -> float:
     """Probability density of the plot, per square metre; 0 outside the gate."""
     steady, manoeuvring = _hypotheses(track, plot)
     return steady + manoeuvring
 
 
-@njit(cache=True)
+@compiled
 def update(track: Row, plot: Row) -> None:
     steady, manoeuvring = _hypotheses(track, plot)
     agility = MANOEUVRING if manoeuvring > steady else STEADY
@@ -81,7 +80,7 @@ def update(track: Row, plot: Row) -> None:
         track.motion_known = True
 
 
-@njit(cache=True)
+@compiled
 def _hypotheses(track: Row, plot: Row) -> tuple[float, float]:
     """The plot's weighted density if the target held its course, and if it manoeuvred."""
     drifting = track.drift[0] ** 2 + track.drift[1] ** 2 > DRIFT_LIMIT
@@ -89,14 +88,14 @@ def _hypotheses(track: Row, plot: Row) -> tuple[float, float]:
     return (1 - chance) * _density(track, plot, STEADY), chance * _density(track, plot, MANOEUVRING)
 
 
-@njit(cache=True)
+@compiled
 def _density(track: Row, plot: Row, agility: float) -> float:
     first, second, root_north, _, root_east = _residual(track, plot, agility)
     distance = first**2 + second**2
     return math.exp(-distance / 2) / (math.tau * root_north * root_east) if distance < GATE else 0.0
 
 
-@njit(cache=True)
+@compiled
 def _residual(track: Row, plot: Row, agility: float) -> tuple[float, float, float, float, float]:
     """The plot's two whitened offsets from the prediction, and the Cholesky factor that whitens them."""
     north, east = position(track, plot.time_s)
@@ -109,7 +108,7 @@ def _residual(track: Row, plot: Row, agility: float) -> tuple[float, float, floa
     return first, second, root_north, root_mixed, root_east
 
 
-@njit(cache=True)
+@compiled
 def _predict(track: Row, time_s: float, agility: float) -> None:
     elapsed, covariance = time_s - track.time_s, track.covariance
     exposure = _exposure(elapsed, agility)
@@ -127,7 +126,7 @@ def _predict(track: Row, time_s: float, agility: float) -> None:
     track.time_s = time_s
 
 
-@njit(cache=True)
+@compiled
 def _exposure(elapsed: float, agility: float) -> float:
     """For how long the acceleration has acted."""
     return abs(elapsed) + (UNNOTICED_S if agility == MANOEUVRING else 0.0)

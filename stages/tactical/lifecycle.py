@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from stages.compiled import compiled
 from stages.messages import Flags, Floats, Integers
 from stages.tactical import kalman
 from stages.tactical.association import DETECTION, is_late
@@ -32,7 +32,7 @@ class Rules(NamedTuple):
     non_vessel: int  # its label
 
 
-@njit(cache=True)
+@compiled
 def settle(
     tracks: Table,
     evidence: Floats,
@@ -79,7 +79,7 @@ def settle(
     return reports[:reported], used, _remove_lost(tracks, evidence), confirmed, last_id
 
 
-@njit(cache=True)
+@compiled
 def start(
     free: Table, evidence: Floats, plots: Table, used: Flags, wanted: Flags, strays: Floats
 ) -> tuple[int, int, int]:
@@ -110,7 +110,7 @@ def start(
     return started, refused, waiting
 
 
-@njit(cache=True)
+@compiled
 def _hit(track: Row, evidence: Floats, plot: Row) -> None:
     track.score += math.log(DETECTION * kalman.likelihood(track, plot) / plot.clutter)
     kalman.update(track, plot)
@@ -121,7 +121,7 @@ def _hit(track: Row, evidence: Floats, plot: Row) -> None:
     _vote(track, evidence, plot)
 
 
-@njit(cache=True)
+@compiled
 def _vote(track: Row, evidence: Floats, plot: Row) -> None:
     if not 0 <= plot.label < len(evidence):
         return
@@ -134,7 +134,7 @@ def _vote(track: Row, evidence: Floats, plot: Row) -> None:
     track.confidence = evidence[track.label] / track.voters
 
 
-@njit(cache=True)
+@compiled
 def _status(track: Row, rules: Rules) -> int:
     coast_turns = rules.coast_turns if track.status == TRACKING else UNCONFIRMED_COAST_TURNS
     if track.misses > min(track.hits + 1, coast_turns):  # few plots earn little patience
@@ -147,7 +147,7 @@ def _status(track: Row, rules: Rules) -> int:
     return TRACKING if track.hits >= needed and track.score >= CONFIRM_SCORE else ACQUIRING
 
 
-@njit(cache=True)
+@compiled
 def _remove_lost(tracks: Table, evidence: Floats) -> int:
     count = len(tracks)
     for index in range(count - 1, -1, -1):

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from stages.compiled import compiled
 from stages.messages import Classified, Floats
 from stages.navigation import Motion
 from stages.tactical.beam import Beam, own_position
@@ -13,6 +13,7 @@ from stages.tactical.tables import PLOT, Row, Table
 # Standard errors. An echo's extent reflects the cell, the beam and the hull alike.
 LEAST_ERROR_M = 2.5
 LEAST_ERROR_DEG = 0.15
+CLIPPED_ERROR_DEG = 4.0
 ERROR_PER_DEPTH = 0.3  # an echo of one cell is anywhere in that cell
 ERROR_PER_WIDTH = 0.15
 USUAL_DEPTH_M = 20.0  # for plots that come without an extent
@@ -35,18 +36,19 @@ def measure(message: Classified, beam: Beam) -> Table:
         plots.depth_m,
         plots.width_deg,
     )
-    values = np.array((*columns, message.label, message.confidence, plots.oversize), dtype=np.float64)
+    values = np.array(
+        (*columns, message.label, message.confidence, plots.oversize, plots.clipped), dtype=np.float64
+    )
     table = np.empty(len(plots), PLOT)
     return table[: _fill(table, values, float(message.sweep.heading_deg), beam)]
 
 
-@njit(cache=True)
+@compiled
 def _fill(table: Table, values: Floats, sweep_heading_deg: float, beam: Beam) -> int:
     count = 0
     for index in range(len(table)):
-        time_s, range_m, angle_deg, heading_deg, depth_m, width_deg, label, confidence, oversize = values[
-            :, index
-        ]
+        time_s, range_m, angle_deg, heading_deg, depth_m, width_deg = values[:6, index]
+        label, confidence, oversize, clipped = values[6:, index]
         if oversize or not math.isfinite(time_s + range_m + angle_deg):
             continue
         if math.isnan(sweep_heading_deg):
@@ -62,14 +64,15 @@ def _fill(table: Table, values: Floats, sweep_heading_deg: float, beam: Beam) ->
         plot.bearing = (angle_deg + heading_deg) / 360 % 1
         plot.phase = _phase(plot, beam)
         plot.range_variance = LEAST_ERROR_M**2 + (ERROR_PER_DEPTH * depth_m) ** 2
-        error = math.radians(math.hypot(LEAST_ERROR_DEG, ERROR_PER_WIDTH * width_deg))
+        least_deg = CLIPPED_ERROR_DEG if clipped else LEAST_ERROR_DEG
+        error = math.radians(math.hypot(least_deg, ERROR_PER_WIDTH * width_deg))
         plot.cross_variance = LEAST_ERROR_M**2 + (range_m * error) ** 2
         plot.label = int(label) if confidence > 0 else -1
         plot.confidence = confidence
     return count
 
 
-@njit(cache=True)
+@compiled
 def _phase(plot: Row, beam: Beam) -> float:
     if beam.whole_scan:
         return beam.phase
@@ -83,7 +86,7 @@ def _phase(plot: Row, beam: Beam) -> float:
     return float(beam.phase - behind)
 
 
-@njit(cache=True)
+@compiled
 def place(plots: Table, own: Motion, strays: Floats, turns_watched: float) -> None:
     """Put plots into the tracks' plane, and look up the clutter there."""
     for plot in plots:
@@ -99,7 +102,7 @@ def place(plots: Table, own: Motion, strays: Floats, turns_watched: float) -> No
         plot.clutter = (strays[ring, sector] + 0.5) / max(turns_watched, 1.0) / area
 
 
-@njit(cache=True)
+@compiled
 def clutter_cell(plot: Row) -> tuple[int, int]:
     rings, sectors = CLUTTER_SHAPE
     ring = math.ceil(math.log2(max(plot.range_m / INNER_RING_M, 1.0)))

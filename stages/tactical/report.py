@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 from pyproj import Geod
 
+from stages.compiled import compiled
 from stages.messages import UNKNOWN, Floats, Targets
 from stages.navigation import Motion
 from stages.tactical import kalman
@@ -47,7 +47,7 @@ def report(tracks: Table, reference: Reference, classes: tuple[str, ...]) -> Tar
     )
 
 
-@njit(cache=True)
+@compiled
 def closest_approach(north: float, east: float, north_mps: float, east_mps: float) -> tuple[float, float]:
     """CPA and TCPA, from relative position and velocity."""
     speed = math.hypot(north_mps, east_mps)
@@ -55,7 +55,7 @@ def closest_approach(north: float, east: float, north_mps: float, east_mps: floa
     return math.hypot(north + north_mps * time_s, east + east_mps * time_s), time_s
 
 
-@njit(cache=True)
+@compiled
 def _describe(tracks: Table, own: Motion, grounded: bool, north_up: bool) -> Floats:
     """The columns that `report` names, then bearing and distance from the fix."""
     columns = np.full((12, len(tracks)), np.nan)
@@ -77,6 +77,6 @@ def _describe(tracks: Table, own: Motion, grounded: bool, north_up: bool) -> Flo
     return columns
 
 
-@njit(cache=True)
+@compiled
 def _polar(north: float, east: float) -> tuple[float, float]:
     return (math.degrees(math.atan2(east, north)) + 360) % 360, math.hypot(north, east)

@@ -102,7 +102,14 @@ class Scene:
                 _, turns, range_m, depth, width, label, oversize = rows.T
                 headings = np.array([self._compass(each) for each in turns])
                 plots = Plots(
-                    EPOCH + self.time(turns), range_m, turns % 1 * 360, headings, depth, width, oversize > 0
+                    EPOCH + self.time(turns),
+                    range_m,
+                    turns % 1 * 360,
+                    headings,
+                    depth,
+                    width,
+                    oversize > 0,
+                    depth < 0,
                 )
                 yield classified(
                     Sweep(EPOCH + self.time(end), end, self._compass(end)), plots, label.astype(int)
@@ -130,7 +137,9 @@ def scan(number, time_s, range_m, bearing_deg):
     """One scan of a plot file."""
     zeros = np.zeros(len(range_m))
     unknown = zeros + np.nan
-    plots = Plots(zeros + time_s, zeros + range_m, zeros + bearing_deg, zeros, unknown, unknown, zeros > 0)
+    plots = Plots(
+        zeros + time_s, zeros + range_m, zeros + bearing_deg, zeros, unknown, unknown, zeros > 0, zeros > 0
+    )
     return classified(Sweep(time_s, number, 0), plots, np.full(len(zeros), -1))
 
 

@@ -14,7 +14,8 @@ from stages.tactical.tracker import Tracker
 from tests.stages.tactical.scene import Scene, Ship, classified
 
 PLOTS = Plots(
-    *np.array([[5, 6], [100.126, 200], [349.9999, 20], [10, np.nan], [8, np.nan], [2, np.nan], [0, 0]])
+    *np.array([[5, 6], [100.126, 200], [349.9999, 20], [10, np.nan], [8, np.nan], [2, np.nan]]),
+    *np.zeros((2, 2), bool),
 )
 MESSAGE = classified(Sweep(6, 1, 10), PLOTS, np.array([1, -1]))
 
@@ -28,6 +29,7 @@ def test_plot_rows():
         "bearing_ref": "true",
         "depth_m": 8,
         "width_deg": 2,
+        "oversize": False,
         "class": "large",
         "confidence": 0.8,
         "votes": {"mlp": {"small": 0.1, "large": 0.8, "non_vessel": 0.1}},
