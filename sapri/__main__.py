@@ -1,0 +1,3 @@
+from sapri.cli import main
+
+main()

@@ -1,0 +1,91 @@
+"""Wires the stages into the radar chain.
+
+Each builder runs in its stage's own process and imports only what that stage needs.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from pipeline.errors import InputError
+from pipeline.graph import Graph, Node
+from pipeline.stage import Series, Source, Stage
+from sapri.config import Config
+from sapri.models import DEFAULT_MODEL
+from stages.messages import MEASURES
+from stages.model import Model
+
+Opener = Callable[[], Source]
+
+
+def radar_chain(open_source: Opener, config: Config, speed: float | None = None) -> Graph:
+    """The whole chain, fed as fast as it can go, or at `speed` times real time."""
+    model = _radar_model(config.recognition.model or DEFAULT_MODEL)
+    classifiers = [
+        Node(f"classifier_{member}", partial(_classifier, model, member), ("features",))
+        for member in model.members
+    ]
+    return Graph(
+        *echo_chain(open_source, config, speed).nodes,
+        *classifiers,
+        Node("combiner", partial(_combiner, model), ("features", *(node.name for node in classifiers))),
+        Node("tactical", partial(_tactical, config), ("combiner",)),
+    )
+
+
+def echo_chain(open_source: Opener, config: Config, speed: float | None = None) -> Graph:
+    """The chain as far as the features."""
+    return Graph(
+        Node("acquisition", partial(_acquisition, open_source, config, speed)),
+        Node("segmentation", partial(_segmentation, config), ("acquisition",)),
+        Node("features", _features, ("segmentation",)),
+    )
+
+
+def _radar_model(path: Path) -> Model:
+    model = Model.load(path)
+    if model.measures != MEASURES:
+        raise InputError(f"{path}: the model was not trained on the measures of radar echoes")
+    return model
+
+
+def _acquisition(open_source: Opener, config: Config, speed: float | None) -> Source:
+    from stages.acquisition.pacing import Paced
+    from stages.acquisition.stage import Acquisition
+
+    source = Acquisition(open_source(), config.acquisition)
+    return source if speed is None else Paced(source, speed)
+
+
+def _segmentation(config: Config) -> Stage:
+    from stages.segmentation.stage import Segmenter
+
+    return Segmenter(config.segmentation)
+
+
+def _features() -> Stage:
+    from stages.features.stage import FeatureExtractor
+
+    return FeatureExtractor()
+
+
+def _classifier(model: Model, member: str) -> Stage:
+    from stages.classifiers.stage import Classifier
+
+    return Classifier(model, member)
+
+
+def _combiner(model: Model) -> Stage:
+    from stages.combiner.stage import Combiner
+
+    return Combiner(model, deadline_s=None)
+
+
+def _tactical(config: Config) -> Stage:
+    from stages.tactical.board import TargetBoard
+    from stages.tactical.json_lines import JsonLines
+    from stages.tactical.tracker import Tracker
+
+    return Series(
+        Tracker(config.tracker), TargetBoard(), JsonLines(config.output.plots, config.output.targets)
+    )

@@ -1,0 +1,27 @@
+"""The `sapri` command. Commands import what they need when called, so that help is quick."""
+
+import sys
+
+import typer
+
+from pipeline.errors import InputError, RunError
+from pipeline.text import printable
+from sapri.cli import play, tap
+
+app = typer.Typer(
+    help="Finds, classifies and tracks vessels in marine radar video. An advisory aid only.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (play.demo, play.replay, tap.tap):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="sapri")
+    except (InputError, RunError) as error:
+        print(f"sapri: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,15 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+AsJson = Annotated[bool, Option("--json", help="Report as JSON.")]
+ConfigFile = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings, in TOML.")]
+ModelFile = Annotated[Path | None, Option("--model", metavar="FILE", help="In place of the shipped model.")]
+PlotsFile = Annotated[Path | None, Option("--plots", metavar="FILE", help="Write each echo, as JSON Lines.")]
+TargetsFile = Annotated[
+    Path | None, Option("--targets", metavar="FILE", help="Write each track once a turn, as JSON Lines.")
+]
+Verbose = Annotated[bool, Option("--verbose", help="Log details, and the traceback of a stage that fails.")]

@@ -1,0 +1,66 @@
+"""The commands that run the chain."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from sapri.cli.options import AsJson, ConfigFile, ModelFile, PlotsFile, TargetsFile, Verbose
+
+INTERRUPTED = 130
+
+
+def demo(
+    turns: Annotated[int | None, Option(min=1, metavar="N", help="End after N turns of the antenna.")] = None,
+    speed: Annotated[float, Option(min=0.001, metavar="X", help="Times real time.")] = 1.0,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives another sea.")] = 0,
+    plots: PlotsFile = None,
+    targets: TargetsFile = None,
+    model: ModelFile = None,
+    config: ConfigFile = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Watch simulated ships being detected, classified and tracked. Ctrl-C ends it."""
+    from sapri.chain import radar_chain
+    from sapri.cli.running import configure, run_and_report
+    from sapri.simulator import DEMO_RADAR, Simulation, demo_scene
+
+    settings = configure(config, model, plots, targets)
+    graph = radar_chain(partial(Simulation, demo_scene(seed), DEMO_RADAR, turns), settings, speed)
+    run_and_report(graph, "Simulated sea", settings, live_table=True, as_json=as_json, verbose=verbose)
+
+
+def replay(
+    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Captures, played in order.")],
+    speed: Annotated[
+        float | None, Option(min=0.001, metavar="X", help="Times real time; by default as fast as possible.")
+    ] = None,
+    plots: PlotsFile = None,
+    targets: TargetsFile = None,
+    model: ModelFile = None,
+    config: ConfigFile = None,
+    in_process: Annotated[bool, Option("--in-process", help="Run every stage in this one process.")] = False,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Send recordings through the chain."""
+    from sapri.chain import radar_chain
+    from sapri.cli.running import configure, run_and_report
+    from stages.acquisition.files import FileSource, check_inputs
+
+    settings = configure(config, model, plots, targets, inputs)
+    check_inputs(inputs)
+    graph = radar_chain(partial(FileSource, inputs), settings, speed)
+    title = inputs[0].name if len(inputs) == 1 else f"{len(inputs)} files"
+    if not run_and_report(
+        graph,
+        title,
+        settings,
+        live_table=bool(speed),
+        in_process=in_process,
+        as_json=as_json,
+        verbose=verbose,
+    ):
+        raise Exit(INTERRUPTED)

@@ -1,0 +1,137 @@
+"""What the commands that run the chain have in common: settings, signals and the closing report."""
+
+import json
+import math
+import signal
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from rich.console import Console
+
+from pipeline.errors import InputError
+from pipeline.graph import Graph, RunReport
+from pipeline.in_process import run_in_process
+from pipeline.logs import configure_logs
+from pipeline.supervisor import run_in_processes
+from sapri.cli.screen import Screen, target_table
+from sapri.config import Config, load_config
+
+
+def configure(
+    path: Path | None,
+    model: Path | None,
+    plots: Path | None,
+    targets: Path | None,
+    inputs: Sequence[Path] = (),
+) -> Config:
+    """The file's settings, with the command line's laid over them."""
+    config = load_config(path)
+    recognition = replace(config.recognition, model=model or config.recognition.model)
+    output = replace(
+        config.output, plots=plots or config.output.plots, targets=targets or config.output.targets
+    )
+    for written in filter(None, (output.plots, output.targets)):
+        _refuse_to_overwrite(written, filter(None, (path, *inputs)))
+    return replace(config, recognition=recognition, output=output)
+
+
+def _refuse_to_overwrite(path: Path, inputs: Iterable[Path]) -> None:
+    """A slip such as `--plots *.pcap` must not cost a recording or a model."""
+    try:
+        if not path.is_file():
+            return
+        if any(read.exists() and path.samefile(read) for read in inputs):
+            raise InputError(f"{path}: is also an input, so it will not be overwritten")
+        with path.open("rb") as file:
+            if b"\0" in file.read(4096):
+                raise InputError(f"{path}: holds binary data, so it will not be overwritten")
+    except OSError as error:
+        raise InputError(f"{path}: cannot write: {error.strerror}") from None
+
+
+def run_and_report(
+    graph: Graph,
+    title: str,
+    config: Config,
+    *,
+    live_table: bool,
+    as_json: bool,
+    verbose: bool,
+    in_process: bool = False,
+) -> bool:
+    """Returns whether the input was played to its end."""
+    configure_logs(verbose=verbose)
+    with _stopped_by_signals() as stop, Screen(title, live_table=live_table) as screen:
+        if in_process:
+            report = run_in_process(graph, screen.show, stop)
+        else:
+            report = run_in_processes(graph, screen.show, stop, verbose=verbose)
+    if report.started:
+        summary = summarise(report)
+        piped = Path("/dev/stdout") in (config.output.plots, config.output.targets)
+        stream = sys.stderr if piped else sys.stdout
+        if as_json:
+            print(json.dumps(summary), file=stream)
+        else:
+            Console(file=stream).print(target_table(title, report))
+            print(_sentence(summary), file=stream)
+    return not stop.is_set()
+
+
+def summarise(report: RunReport) -> dict[str, Any]:
+    read, tracked = report.stages["acquisition"].counters, report.stages["tactical"].counters
+    return {
+        "spokes": read["spokes"],
+        "turns": read["turns"],
+        "plots": tracked["plots"],
+        "targets": tracked["targets"],
+        "dropped": sum(stage.counters.get("dropped", 0) for stage in report.stages.values()),
+        "malformed": read.get("malformed", 0),
+        "incomplete": read.get("incomplete", 0),
+        "data_s": round(read["data_s"], 3),
+        "wall_s": round(report.wall_s, 4),
+        "stages": {
+            name: {"pid": stage.pid, "busy_s": round(stage.busy_s, 5)}
+            for name, stage in report.stages.items()
+        },
+    }
+
+
+def _sentence(summary: dict[str, Any]) -> str:
+    sentence = (
+        "{plots:,} plots and {targets:,} tracked targets from {spokes:,} spokes ({turns:,} whole turns): "
+        "{data_s:.1f} s of video in {wall_s:.2f} s."
+    )
+    if summary["malformed"] or summary["incomplete"]:
+        sentence += " Skipped datagrams: {malformed:,} malformed, {incomplete:,} incomplete."
+    return sentence.format_map(summary)
+
+
+@contextmanager
+def _stopped_by_signals() -> Iterator[Event]:
+    """The first signal asks the chain to drain. A later one does not wait for that."""
+    stop, patient_until_s = Event(), math.inf
+
+    def handle(*_: object) -> None:
+        nonlocal patient_until_s
+        if time.monotonic() > patient_until_s:
+            raise KeyboardInterrupt
+        if patient_until_s == math.inf:
+            patient_until_s = time.monotonic() + 1  # `timeout` sends each signal twice
+            stop.set()
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as nohup sets it
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,101 @@
+"""The configuration file."""
+
+import difflib
+import tomllib
+from dataclasses import dataclass, fields, is_dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from pipeline.errors import InputError
+from stages.settings import AcquisitionSettings, SegmentationSettings, TrackerSettings
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
+
+MAX_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class RecognitionSettings:
+    model: Path | None = None
+
+
+@dataclass(frozen=True)
+class OutputSettings:
+    plots: Path | None = None
+    targets: Path | None = None
+
+
+@dataclass(frozen=True)
+class Config:
+    acquisition: AcquisitionSettings = AcquisitionSettings()
+    segmentation: SegmentationSettings = SegmentationSettings()
+    recognition: RecognitionSettings = RecognitionSettings()
+    tracker: TrackerSettings = TrackerSettings()
+    output: OutputSettings = OutputSettings()
+
+    __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
+
+
+def load_config(path: Path | None) -> Config:
+    """Read and check a file, or give the defaults. Paths in it count from its own folder."""
+    if path is None:
+        return Config()
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES + 1)
+        if len(text) > MAX_BYTES:
+            raise InputError(f"{path}: too large for a configuration (over 1 MiB)")
+        config = TypeAdapter(Config).validate_python(_lower_keys(tomllib.loads(text)))
+    except OSError as error:
+        raise InputError(f"{path}: cannot read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text, which TOML requires") from None
+    except ValidationError as error:
+        raise InputError(f"{path}: {'; '.join(map(_explain, error.errors()[:5]))}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    return _anchored(config, path.parent)  # type: ignore[no-any-return]
+
+
+def _lower_keys(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_lower_keys(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    lowered = {key.lower(): _lower_keys(item) for key, item in value.items()}
+    if len(lowered) < len(value):
+        raise ValueError(f"a key is given twice among {', '.join(value)}")
+    return lowered
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    if isinstance(value, Path):
+        return folder / value.expanduser()
+    if isinstance(value, tuple):
+        return tuple(_anchored(item, folder) for item in value)
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{name: _anchored(item, folder) for name, item in vars(value).items()})
+    return value
+
+
+def _explain(error: "ErrorDetails") -> str:
+    key = ".".join(str(part) for part in error["loc"] if isinstance(part, str))
+    if error["type"] != "unexpected_keyword_argument":
+        return f"{key}: {error['msg'].removeprefix('Value error, ')}"
+    known = _keys(Config)
+    misplaced = [name for name in known if name.split(".")[-1] == key.split(".")[-1]]
+    nearest = misplaced or difflib.get_close_matches(key, known, n=1)
+    return f"unknown key {key}" + (f" (did you mean {nearest[0]}?)" if nearest else "")
+
+
+def _keys(kind: Any, prefix: str = "") -> list[str]:
+    if not is_dataclass(kind):
+        return [key for inner in get_args(kind) if isinstance(inner, type) for key in _keys(inner, prefix)]
+    return [
+        key
+        for field in fields(kind)
+        for key in (prefix + field.name, *_keys(field.type, f"{prefix}{field.name}."))
+    ]
