@@ -1,0 +1,10 @@
+"""Runs the named benchmarks, or all: `python -m benchmarks [NAME...]`."""
+
+import importlib
+import sys
+
+NAMES = ("segmentation", "chain")
+
+for name in sys.argv[1:] or NAMES:
+    print(f"\n## {name}\n")
+    importlib.import_module(f"benchmarks.{name}").main()
