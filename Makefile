@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo install test lint benchmark model
+.PHONY: demo install test test-peers lint benchmark model
 
 demo: install
 	$(BIN)/sapri demo
@@ -10,6 +10,9 @@ install: .venv/with-test
 
 test: install
 	$(BIN)/pytest -m "not peer"
+
+test-peers: install
+	$(BIN)/pytest -m peer
 
 lint: .venv/with-lint .venv/with-test
 	$(BIN)/ruff check .

@@ -17,6 +17,7 @@ def compiled(function: Function) -> Function:
     # numba names its cache after the function, and sees only changes to that function's own file.
     # With the package's digest in the name, an upgrade cannot leave stale code from a neighbour.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
+    function.__qualname__ += "_checked" * bool(numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
     dispatcher = numba.njit(error_model="numpy")(function)
     with suppress(RuntimeError):  # there is nowhere to write, so compile on each start
         dispatcher.enable_caching()

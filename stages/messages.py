@@ -3,10 +3,11 @@
     acquisition -Frame-> segmentation -Echoes-> features -Features-> classifiers -Votes->
     combiner -Classified-> tactical -Targets->
 
-Own ship, ticks and commands travel the same way, but skip the classifiers. Times are Unix
+Own ship, AIS, ticks and commands travel the same way, but skip the classifiers. Times are Unix
 seconds, angles are degrees clockwise, and an unknown number is NaN.
 """
 
+import math
 from typing import Any, Final
 
 import numpy as np
@@ -19,7 +20,7 @@ Singles = NDArray[np.float32]
 Integers = NDArray[np.int64]
 Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
-Video = NDArray[Any]  # spokes x cells: uint8, or float32 for wider cells
+Video = NDArray[Any]  # spokes x cells, of unsigned integers
 
 NON_VESSEL: Final = "non_vessel"
 UNKNOWN: Final = "unknown"
@@ -65,12 +66,15 @@ class Frame(Message):
     cell_m: float
     time_s: Floats
     angle_deg: Floats  # from the bow
-    heading_deg: Floats  # true
+    heading_deg: Floats  # true, once it has left acquisition
+    magnetic: bool = False  # the heading that a decoder found is magnetic
+    doppler: tuple[int, int] = (0, 0)  # the cell values that flag approaching and receding; 0 for none
 
     @property
     def scale(self) -> tuple[object, ...]:
         """Equal for frames whose spokes can be laid side by side."""
-        return self.start_m, self.cell_m, self.full_scale, self.video.shape[1], self.video.dtype
+        cells = self.video.shape[1], self.video.dtype, self.full_scale, self.doppler
+        return self.start_m, self.cell_m, self.magnetic, *cells
 
 
 class OwnShip(Message):
@@ -83,6 +87,24 @@ class OwnShip(Message):
     lon: float
     course_deg: float
     speed_mps: float
+
+
+class AisReport(Message):
+    """What one AIS message says of another vessel: its position, its particulars, or both."""
+
+    time_s: float
+    mmsi: int
+    class_b: bool = False
+    lat: float = math.nan
+    lon: float = math.nan
+    course_deg: float = math.nan
+    speed_mps: float = math.nan
+    heading_deg: float = math.nan
+    at_anchor: bool = False  # or moored
+    name: str = ""
+    ship_type: int = 0  # the AIS code; 0 is unknown
+    length_m: float = math.nan
+    beam_m: float = math.nan
 
 
 class Sweep(Record):

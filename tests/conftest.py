@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+# Compiled loops check their bounds in tests, with a cache of their own.
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+
 SHARED = Path(__file__).parents[2] / "shared"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

@@ -25,6 +25,8 @@ class Decoder(ABC):
     shares_port: ClassVar[bool] = False
     # The longest time that the antenna takes to sweep the spokes of one datagram.
     longest_span_s: ClassVar[float] = 0.05
+    # Where the wire's angle 0 points, from the bow.
+    zero_deg: ClassVar[float] = 0.0
 
     def __init__(self) -> None:
         self.malformed = 0

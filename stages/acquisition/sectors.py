@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from stages.messages import Frame
 
 MAX_SPOKES = 8192
 MAX_CELLS = 16 << 20
+_PER_SPOKE = ("video", "time_s", "angle_deg", "heading_deg")
 
 
 class SectorCutter:
@@ -56,25 +56,9 @@ class SectorCutter:
         if len(held) == 1:
             yield held[0]
         elif held:
-            videos: list[Any] = [frame.video for frame in held]
-            yield Frame(
-                np.concatenate(videos),
-                held[0].full_scale,
-                held[0].start_m,
-                held[0].cell_m,
-                np.concatenate([frame.time_s for frame in held]),
-                np.concatenate([frame.angle_deg for frame in held]),
-                np.concatenate([frame.heading_deg for frame in held]),
-            )
+            columns = {name: np.concatenate([getattr(frame, name) for frame in held]) for name in _PER_SPOKE}
+            yield Frame(**vars(held[0]) | columns)
 
 
 def _rows(frame: Frame, rows: slice) -> Frame:
-    return Frame(
-        frame.video[rows],
-        frame.full_scale,
-        frame.start_m,
-        frame.cell_m,
-        frame.time_s[rows],
-        frame.angle_deg[rows],
-        frame.heading_deg[rows],
-    )
+    return Frame(**vars(frame) | {name: getattr(frame, name)[rows] for name in _PER_SPOKE})

@@ -18,6 +18,7 @@ from stages.settings import SegmentationSettings
 WIDEST_ECHO_DEG = 60.0
 MOST_ECHO_SPOKES = 2048
 LONG_SHIP_M = 250.0
+ROUNDING_SPREAD = 0.15  # of smoothed whole numbers
 
 
 class Segmenter(Stage):
@@ -59,18 +60,18 @@ class _Stretch:
         self._least_cells = settings.least_cells
         self._detector = Detector(
             full_scale=float(frame.full_scale),
-            least_spread=0.15 if frame.video.dtype == np.uint8 else frame.full_scale * 1e-6,
+            least_spread=ROUNDING_SPREAD,
             sigmas=float(settings.threshold_sigmas),
             reach=4 if 3 * TILE * frame.cell_m > LONG_SHIP_M else 13,
             reject_interference=settings.reject_interference,
         )
-        self._video = frame.video[:0]
+        self._video = frame.video[:0].astype(np.uint8 if frame.video.dtype == np.uint8 else np.float32)
         self._spokes = np.empty((4, 0))
         self._runs = np.empty(0, RUN)
         self._scanned = 0
 
     def extend(self, video: Video, spokes: Floats) -> Iterator[Echoes]:
-        self._video = np.concatenate((self._video, video))
+        self._video = np.concatenate((self._video, video), dtype=self._video.dtype)
         self._spokes = np.concatenate((self._spokes, spokes), axis=1)
         bands = (len(self._video) - CONTEXT - self._scanned) // BAND
         if bands > 0:

@@ -85,7 +85,7 @@ def test_thresholded_video_gives_the_regions_of_scikit_image(seed):
         (as_bytes, 255.0),
         (lambda video: as_bytes(video) // 16, 15.0),
         (lambda video: as_bytes(40 + 60 * np.log10(video + 3)), 255.0),
-        (lambda video: video.astype(np.float32), 65535.0),
+        (lambda video: video.astype(np.uint16), 65535.0),
     ],
     ids=["8 bits", "4 bits", "logarithmic", "wide and faint"],
 )
