@@ -16,11 +16,11 @@ def write_log_line(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
-def configure_logs(write: Callable[[str], None] = write_log_line, *, verbose: bool = False) -> None:
+def configure_logs(write: Callable[[str], None] = write_log_line, *, level: str = "info") -> None:
     logger = SimpleNamespace(debug=write, info=write, warning=write, error=write, critical=write)
     structlog.configure(
         processors=[structlog.contextvars.merge_contextvars, structlog.processors.format_exc_info, _render],
-        wrapper_class=structlog.make_filtering_bound_logger(logging.DEBUG if verbose else logging.INFO),
+        wrapper_class=structlog.make_filtering_bound_logger(logging.getLevelNamesMapping()[level.upper()]),
         logger_factory=lambda *_: logger,
     )
 

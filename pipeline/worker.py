@@ -46,7 +46,7 @@ class Worker:
 
     def run(self) -> None:
         name = self._assignment.node.name
-        configure_logs(self._line.send, verbose=self._assignment.verbose)
+        configure_logs(self._line.send, level="debug" if self._assignment.verbose else "info")
         structlog.contextvars.bind_contextvars(stage=name)
         listener = Thread(target=self._obey, daemon=True)
         listener.start()

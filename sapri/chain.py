@@ -17,9 +17,16 @@ from stages.model import Model
 
 Opener = Callable[[], Source]
 
+VOTE_DEADLINE_S = 0.25
 
-def radar_chain(open_source: Opener, config: Config, speed: float | None = None) -> Graph:
-    """The whole chain, fed as fast as it can go, or at `speed` times real time."""
+
+def radar_chain(
+    open_source: Opener, config: Config, speed: float | None = None, *, live: bool = False
+) -> Graph:
+    """The whole chain, fed as fast as it can go, or at `speed` times real time.
+
+    Only a `live` one goes on without a classifier that is late.
+    """
     model = _radar_model(config.recognition.model or DEFAULT_MODEL)
     classifiers = [
         Node(f"classifier_{member}", partial(_classifier, model, member), ("features",))
@@ -28,7 +35,7 @@ def radar_chain(open_source: Opener, config: Config, speed: float | None = None)
     return Graph(
         *echo_chain(open_source, config, speed).nodes,
         *classifiers,
-        Node("combiner", partial(_combiner, model), ("features", *(node.name for node in classifiers))),
+        Node("combiner", partial(_combiner, model, live), ("features", *(node.name for node in classifiers))),
         Node("tactical", partial(_tactical, config), ("combiner",)),
     )
 
@@ -75,10 +82,10 @@ def _classifier(model: Model, member: str) -> Stage:
     return Classifier(model, member)
 
 
-def _combiner(model: Model) -> Stage:
+def _combiner(model: Model, live: bool) -> Stage:
     from stages.combiner.stage import Combiner
 
-    return Combiner(model, deadline_s=None)
+    return Combiner(model, VOTE_DEADLINE_S if live else None)
 
 
 def _tactical(config: Config) -> Stage:

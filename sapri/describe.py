@@ -7,9 +7,20 @@ from typing import Any
 import numpy as np
 
 from pipeline.messages import Message, Record
-from stages.messages import STATUSES, UNKNOWN, Classified, Echoes, Features, Frame, Targets, Votes
+from stages.messages import (
+    STATUSES,
+    UNKNOWN,
+    Boxes,
+    Classified,
+    Echoes,
+    Features,
+    Frame,
+    Image,
+    Targets,
+    Votes,
+)
 
-_PICTURES = ("video", "chips", "values", "mask")
+_PICTURES = ("video", "pixels", "chips", "values", "mask")
 
 
 def as_line(message: Message) -> str:
@@ -41,20 +52,26 @@ def _summary(message: Message) -> str:
                 f"{message.angle_deg[0]:.1f} to {message.angle_deg[-1]:.1f} deg, "
                 f"mean {message.video.mean():.2f}"
             )
+        case Image():
+            return f"{message.source}, {message.pixels.shape[1]} x {message.pixels.shape[0]} pixels"
         case Echoes() | Features():
-            return f"turn {message.sweep.turns:.2f}, {len(message.plots)} echoes"
+            return f"{_place(message)}, {len(message.plots)} echoes"
         case Votes():
             return f"batch {message.batch}, {len(message.scores)} echoes scored by {message.member}"
         case Classified():
             tally = _tally((*message.classes, UNKNOWN), message.label.tolist())
             missing = f"; no vote from {', '.join(message.missing)}" if message.missing else ""
-            return f"turn {message.sweep.turns:.2f}, {tally or 'no echoes'}{missing}"
+            return f"{_place(message)}, {tally or 'no echoes'}{missing}"
         case Targets():
             return _tally(STATUSES, message.status.tolist())
     return ", ".join(
         f"{name} {round(value, 5) if isinstance(value, float) else value}"
         for name, value in vars(message).items()
     )
+
+
+def _place(message: Echoes | Features | Classified) -> str:
+    return message.plots.source if isinstance(message.plots, Boxes) else f"turn {message.sweep.turns:.2f}"
 
 
 def _tally(names: tuple[str, ...], indices: list[int]) -> str:

@@ -77,6 +77,14 @@ class Frame(Message):
         return self.start_m, self.cell_m, self.magnetic, *cells
 
 
+class Image(Message):
+    """One whole radar picture, such as a satellite scene."""
+
+    source: str
+    pixels: Bytes | Singles  # none negative
+    pixel_m: float  # NaN if it is measured in pixels
+
+
 class OwnShip(Message):
     """A fix of the antenna's position and motion over the ground."""
 
@@ -136,11 +144,22 @@ class Plots(Record):
         return (self.angle_deg + np.nan_to_num(self.heading_deg)) % 360
 
 
+class Boxes(Record):
+    """Where the echoes of one image are, a row each."""
+
+    source: str
+    unit: str  # of the echoes' sizes: "m" or "px"
+    box: Floats  # x0, y0, x1, y1, in pixel edges
+
+    def __len__(self) -> int:
+        return len(self.box)
+
+
 class Patches(Record):
     """The video under each echo: small pictures of unequal size, laid end to end."""
 
     shape: Integers  # echoes x (rows, columns)
-    spacing: Floats  # echoes x (between rows, between columns), in metres
+    spacing: Floats  # echoes x (between rows, between columns), in metres or pixels
     background: Floats  # the level around each echo, as a share of full scale
     values: Singles  # as a share of full scale
     mask: Flags  # which of the values belong to the echo
@@ -150,7 +169,7 @@ class Echoes(Message):
     """The echoes that were completed by one frame; often none."""
 
     sweep: Sweep
-    plots: Plots
+    plots: Plots | Boxes
     patches: Patches
 
 
@@ -159,7 +178,7 @@ class Features(Message):
 
     batch: int  # counts these messages, so that votes find their plots
     sweep: Sweep
-    plots: Plots
+    plots: Plots | Boxes
     measures: Singles  # echoes x MEASURES
     chips: Bytes  # echoes x CHIP_SIDE x CHIP_SIDE, with the main axis along the rows
 
@@ -176,7 +195,7 @@ class Classified(Message):
     """Plots with their class, and the votes that it rests on."""
 
     sweep: Sweep
-    plots: Plots
+    plots: Plots | Boxes
     classes: tuple[str, ...]
     members: tuple[str, ...]  # those that voted in time
     missing: tuple[str, ...]

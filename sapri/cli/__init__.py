@@ -6,7 +6,7 @@ import typer
 
 from pipeline.errors import InputError, RunError
 from pipeline.text import printable
-from sapri.cli import play, tap
+from sapri.cli import inspect, play, tap
 
 app = typer.Typer(
     help="Finds, classifies and tracks vessels in marine radar video. An advisory aid only.",
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (play.demo, play.replay, tap.tap):
+for command in (play.demo, play.replay, inspect.inspect, tap.tap):
     app.command()(command)
 
 

@@ -13,3 +13,10 @@ TargetsFile = Annotated[
     Path | None, Option("--targets", metavar="FILE", help="Write each track once a turn, as JSON Lines.")
 ]
 Verbose = Annotated[bool, Option("--verbose", help="Log details, and the traceback of a stage that fails.")]
+StreamName = Annotated[
+    str | None, Option("--stream", metavar="ADDRESS:PORT", help="Which video stream; by default the busiest.")
+]
+PixelSize = Annotated[
+    float | None,
+    Option("--pixel-m", min=0.001, max=1e5, metavar="M", help="Pixel spacing of images, in metres."),
+]

@@ -6,7 +6,16 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from sapri.cli.options import AsJson, ConfigFile, ModelFile, PlotsFile, TargetsFile, Verbose
+from sapri.cli.options import (
+    AsJson,
+    ConfigFile,
+    ModelFile,
+    PixelSize,
+    PlotsFile,
+    StreamName,
+    TargetsFile,
+    Verbose,
+)
 
 INTERRUPTED = 130
 
@@ -33,7 +42,9 @@ def demo(
 
 
 def replay(
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Captures, played in order.")],
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUT...", help="Captures, images or plot files, played in order.")
+    ],
     speed: Annotated[
         float | None, Option(min=0.001, metavar="X", help="Times real time; by default as fast as possible.")
     ] = None,
@@ -41,6 +52,8 @@ def replay(
     targets: TargetsFile = None,
     model: ModelFile = None,
     config: ConfigFile = None,
+    stream: StreamName = None,
+    pixel_m: PixelSize = None,
     in_process: Annotated[bool, Option("--in-process", help="Run every stage in this one process.")] = False,
     as_json: AsJson = False,
     verbose: Verbose = False,
@@ -48,11 +61,10 @@ def replay(
     """Send recordings through the chain."""
     from sapri.chain import radar_chain
     from sapri.cli.running import configure, run_and_report
-    from stages.acquisition.files import FileSource, check_inputs
+    from sapri.inputs import opener
 
     settings = configure(config, model, plots, targets, inputs)
-    check_inputs(inputs)
-    graph = radar_chain(partial(FileSource, inputs), settings, speed)
+    graph = radar_chain(opener(inputs, stream, pixel_m), settings, speed)
     title = inputs[0].name if len(inputs) == 1 else f"{len(inputs)} files"
     if not run_and_report(
         graph,

@@ -66,7 +66,7 @@ def run_and_report(
     in_process: bool = False,
 ) -> bool:
     """Returns whether the input was played to its end."""
-    configure_logs(verbose=verbose)
+    configure_logs(level="debug" if verbose else "info")
     with _stopped_by_signals() as stop, Screen(title, live_table=live_table) as screen:
         if in_process:
             report = run_in_process(graph, screen.show, stop)

@@ -1,5 +1,7 @@
 """Radar video from capture files."""
 
+import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -14,9 +16,10 @@ from stages.acquisition.clock import SteadyClock
 from stages.acquisition.datagrams import Datagrams
 from stages.acquisition.formats import DECODERS
 from stages.acquisition.router import Router
-from stages.acquisition.streams import StreamFilter, video_bytes, video_formats
+from stages.acquisition.streams import Stream, StreamFilter, video_bytes, video_formats
 
 MAX_STREAMS_NAMED = 8
+COMPARED_BYTES = 256 << 20  # of a file's traffic, read beforehand to find its busiest stream
 
 
 class FileSource(Source):
@@ -25,7 +28,9 @@ class FileSource(Source):
     def __init__(self, paths: Iterable[str | Path], stream: str | None = None) -> None:
         self._paths = [Path(path) for path in paths]
         self._stream = stream
-        self._router = Router(stream)
+        self._chosen = stream or (_busiest(self._paths[0]) if self._paths else None)
+        self._router = Router(self._chosen)
+        self._malformed = 0
         self._udp = UdpReader()
         self._progress = 0.0
 
@@ -33,7 +38,10 @@ class FileSource(Source):
         clock = SteadyClock()
         sizes = [_size(path) for path in self._paths]
         done, total = 0, max(sum(sizes), 1)
-        for path, size in zip(self._paths, sizes, strict=True):
+        for index, (path, size) in enumerate(zip(self._paths, sizes, strict=True)):
+            if index and not self._stream and (chosen := _busiest(path)) != self._chosen:
+                self._malformed += self._router.malformed
+                self._chosen, self._router = chosen, Router(chosen)
             capture = Capture(path, self._udp)
             clock.start_file()
             for datagrams, _ in _checked(capture, self._stream):
@@ -51,7 +59,7 @@ class FileSource(Source):
     def counters(self) -> Counters:
         return {
             "progress": self._progress,
-            "malformed": self._router.malformed,
+            "malformed": self._malformed + self._router.malformed,
             "incomplete": self._udp.fragments.incomplete + self._udp.clipped,
         }
 
@@ -62,6 +70,31 @@ def check_inputs(paths: Iterable[str | Path], stream: str | None = None) -> None
         for _, has_video in _checked(Capture(Path(path)), stream):
             if has_video:
                 break
+
+
+def streams_in(path: Path, most_bytes: float = math.inf) -> Counter[Stream]:
+    """The bytes of video in each stream."""
+    totals: Counter[Stream] = Counter()
+    for datagrams in Capture(path):
+        totals.update(video_bytes(datagrams, DECODERS))
+        most_bytes -= int(datagrams.size.sum())
+        if most_bytes <= 0 or not datagrams.sender.any():  # a raw file has no senders, and one stream
+            break
+    return totals
+
+
+def _busiest(path: Path) -> str | None:
+    """None where there is no choice to make."""
+    streams = [str(stream) for stream, _ in streams_in(path, COMPARED_BYTES).most_common(MAX_STREAMS_NAMED)]
+    if len(streams) < 2:
+        return None
+    structlog.get_logger().warning(
+        "taking the busiest of several video streams; --stream chooses another",
+        file=str(path),
+        stream=streams[0],
+        others=",".join(streams[1:]),
+    )
+    return streams[0]
 
 
 def _checked(capture: Capture, stream: str | None) -> Iterator[tuple[Datagrams, bool]]:

@@ -5,11 +5,12 @@ from collections import OrderedDict, deque
 from typing import Final
 
 import numpy as np
+import structlog
 
 from pipeline.messages import Message, Tick
 from pipeline.stage import Counters, Stage
 from stages.combiner.rules import rule_of
-from stages.messages import NON_VESSEL, Classified, Features, Singles, Votes
+from stages.messages import NON_VESSEL, Boxes, Classified, Features, Plots, Singles, Votes
 from stages.model import Model
 
 MAX_REMEMBERED: Final = 4096  # batches whose early votes or deadlines a live combiner keeps
@@ -27,6 +28,7 @@ class Combiner(Stage):
         self._rule = rule_of(model)
         self._classes = model.classes
         self._members = model.members
+        self._unit, self._explained = model.unit, False
         self._non_vessel = model.classes.index(NON_VESSEL) if NON_VESSEL in model.classes else None
         self._deadline_s = math.inf if deadline_s is None else deadline_s
         self._live = deadline_s is not None
@@ -130,10 +132,22 @@ class Combiner(Stage):
         else:
             votes = np.empty((len(members), ballot.echoes, len(self._classes)), np.float32)
             label, confidence = np.full(ballot.echoes, -1), np.full(ballot.echoes, np.nan)
-        if self._non_vessel is not None:
+        unit = plots.unit if isinstance(plots, Boxes) else "m"
+        if unit != self._unit:
+            self._explain_units(unit)
+            label[:], confidence[:] = -1, np.nan
+        elif self._non_vessel is not None and isinstance(plots, Plots):
             label[plots.oversize] = self._non_vessel
             confidence[plots.oversize] = 1.0
         return Classified(ballot.sweep, plots, self._classes, members, missing, votes, label, confidence)
+
+    def _explain_units(self, unit: str) -> None:
+        if not self._explained:
+            self._explained = True
+            advice = "give --pixel-m" if unit == "px" else "it takes only images, without --pixel-m"
+            structlog.get_logger().warning(
+                f"every class is unknown: the model measures in {self._unit}, the data in {unit}; {advice}"
+            )
 
 
 class _Ballot:

@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.messages import Message
 from pipeline.stage import Stage
 from stages.features.shape import describe
-from stages.messages import CHIP_SIDE, MEASURES, Bytes, Echoes, Features, Floats, Patches, Singles
+from stages.messages import CHIP_SIDE, MEASURES, Bytes, Echoes, Features, Floats, Patches, Plots, Singles
 
 
 class FeatureExtractor(Stage):
@@ -22,8 +22,10 @@ class FeatureExtractor(Stage):
 
     def process(self, message: Message) -> Iterator[Message]:
         if isinstance(message, Echoes):
-            measures, chips = measure(message.patches, message.plots.range_m)
-            yield Features(next(self._batches), message.sweep, message.plots, measures, chips)
+            plots = message.plots
+            range_m = plots.range_m if isinstance(plots, Plots) else np.zeros(len(plots))
+            measures, chips = measure(message.patches, range_m)
+            yield Features(next(self._batches), message.sweep, plots, measures, chips)
         else:
             yield message
 

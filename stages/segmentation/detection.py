@@ -17,6 +17,7 @@ from stages.messages import Singles, Video
 BAND = 16  # spokes
 TILE = 16  # cells
 CONTEXT = 2  # spokes that denoising needs on each side of a band
+ROUNDING_SPREAD = 0.15  # the least spread that smoothed whole numbers can show
 
 # As shares of full scale:
 FLOOR = 0.1  # the weakest echo in video that the radar has already thresholded
@@ -31,7 +32,7 @@ Runs = NDArray[Any]
 
 class Detector(NamedTuple):
     full_scale: float
-    least_spread: float  # what rounding to whole values alone would give
+    least_spread: float
     sigmas: float
     reach: int  # the median looks this many tiles to each side: 4 or 13
     reject_interference: bool

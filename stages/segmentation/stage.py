@@ -7,9 +7,10 @@ import numpy as np
 
 from pipeline.messages import Message
 from pipeline.stage import Stage
-from stages.messages import Echoes, Floats, Frame, Patches, Plots, Sweep, Video
-from stages.segmentation.detection import BAND, CONTEXT, RUN, TILE, Detector, find_runs
+from stages.messages import Echoes, Floats, Frame, Image, Patches, Plots, Sweep, Video
+from stages.segmentation.detection import BAND, CONTEXT, ROUNDING_SPREAD, RUN, TILE, Detector, find_runs
 from stages.segmentation.extraction import extract
+from stages.segmentation.images import segment_image
 from stages.segmentation.labelling import label_runs
 from stages.segmentation.polar import ANGLE, HEADING, TIME, TURNS, follow, locate
 from stages.settings import SegmentationSettings
@@ -18,7 +19,6 @@ from stages.settings import SegmentationSettings
 WIDEST_ECHO_DEG = 60.0
 MOST_ECHO_SPOKES = 2048
 LONG_SHIP_M = 250.0
-ROUNDING_SPREAD = 0.15  # of smoothed whole numbers
 
 
 class Segmenter(Stage):
@@ -33,9 +33,14 @@ class Segmenter(Stage):
         list(self.finish())
 
     def process(self, message: Message) -> Iterator[Message]:
-        if not isinstance(message, Frame):
+        if isinstance(message, Frame):
+            yield from self._segment(message)
+        elif isinstance(message, Image):
+            yield segment_image(message, self._settings)
+        else:
             yield message
-            return
+
+    def _segment(self, message: Frame) -> Iterator[Echoes]:
         spokes = np.array((message.time_s, message.angle_deg, message.heading_deg, message.angle_deg))
         breaks = follow(spokes, self._time_s, self._turns)
         self._time_s, self._turns = spokes[TIME, -1], spokes[TURNS, -1]
@@ -45,7 +50,7 @@ class Segmenter(Stage):
             self._stretch = self._stretch or _Stretch(message, self._settings)
             yield from self._stretch.extend(message.video[start:stop], spokes[:, start:stop])
 
-    def finish(self) -> Iterator[Message]:
+    def finish(self) -> Iterator[Echoes]:
         stretch, self._stretch = self._stretch, None
         if stretch:
             yield stretch.end()

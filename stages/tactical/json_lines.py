@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pipeline.errors import InputError, RunError
 from pipeline.messages import Message
 from pipeline.stage import Stage
-from stages.messages import STATUSES, UNKNOWN, Classified, Floats, Targets
+from stages.messages import STATUSES, UNKNOWN, Boxes, Classified, Floats, Plots, Targets
 
 Rows = list[dict[str, Any]]
 
@@ -27,13 +27,7 @@ def plot_rows(message: Classified) -> Rows:
         return []
     return _rows(
         {
-            "time": _numbers(plots.time_s, 3),
-            "range_m": _numbers(plots.range_m, 2),
-            "bearing_deg": _angles(plots.bearing_deg),
-            "bearing_ref": np.where(np.isnan(plots.heading_deg), "relative", "true").tolist(),
-            "depth_m": _numbers(plots.depth_m, 2),
-            "width_deg": _numbers(plots.width_deg, 3),
-            "oversize": plots.oversize.tolist(),
+            **_places(plots),
             "class": [names[label] for label in message.label.tolist()],
             "confidence": _numbers(message.confidence, 3),
             "votes": [
@@ -45,6 +39,20 @@ def plot_rows(message: Classified) -> Rows:
             ],
         }
     )
+
+
+def _places(plots: Plots | Boxes) -> dict[str, Any]:
+    if isinstance(plots, Boxes):
+        return {"source": [plots.source] * len(plots), "box": _numbers(plots.box, 2)}
+    return {
+        "time": _numbers(plots.time_s, 3),
+        "range_m": _numbers(plots.range_m, 2),
+        "bearing_deg": _angles(plots.bearing_deg),
+        "bearing_ref": np.where(np.isnan(plots.heading_deg), "relative", "true").tolist(),
+        "depth_m": _numbers(plots.depth_m, 2),
+        "width_deg": _numbers(plots.width_deg, 3),
+        "oversize": plots.oversize.tolist(),
+    }
 
 
 def target_rows(targets: Targets) -> Rows:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stages.compiled import compiled
-from stages.messages import Classified, Floats
+from stages.messages import Classified, Floats, Plots
 from stages.navigation import Motion
 from stages.tactical.beam import Beam, own_position
 from stages.tactical.tables import PLOT, Row, Table
@@ -25,9 +25,8 @@ CLUTTER_SHAPE = (12, 8)
 CLUTTER_MEMORY_TURNS = 20.0
 
 
-def measure(message: Classified, beam: Beam) -> Table:
+def measure(message: Classified, plots: Plots, beam: Beam) -> Table:
     """The plots that can be tracked."""
-    plots = message.plots
     columns = (
         plots.time_s,
         plots.range_m,

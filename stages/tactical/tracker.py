@@ -52,7 +52,13 @@ class Tracker(Stage):
 
     def process(self, message: Message) -> Iterable[Message]:
         if isinstance(message, Classified):
-            return [message, *self._check_clock(message.sweep.time_s), *self._track(message)]
+            self._counters["plots"] += len(message.plots)
+            if isinstance(message.plots, Plots):
+                return [
+                    message,
+                    *self._check_clock(message.sweep.time_s),
+                    *self._track(message, message.plots),
+                ]
         if isinstance(message, Tick) and self._antenna and message.time_s > self._antenna.sweep.time_s:
             return [message, *self._check_clock(message.time_s)]
         if isinstance(message, OwnShip):
@@ -71,9 +77,8 @@ class Tracker(Stage):
     def _tracks(self) -> Table:
         return self._table[: self._count]
 
-    def _track(self, message: Classified) -> list[Targets]:
-        plots, sweep = message.plots, message.sweep
-        self._counters["plots"] += len(plots)
+    def _track(self, message: Classified, plots: Plots) -> list[Targets]:
+        sweep = message.sweep
         if message.classes != self._classes:
             self._use_classes(message.classes)
         if len(plots):
@@ -89,7 +94,7 @@ class Tracker(Stage):
         self._turns_watched = fade * self._turns_watched + swept
 
         beam = self._beam(self._antenna)
-        arrived = measure(message, beam)
+        arrived = measure(message, plots, beam)
         reports = []
         steps = 1 if beam.whole_scan else math.ceil(swept / LONGEST_STEP_TURNS)
         for step in range(1, steps):

@@ -1,0 +1,71 @@
+"""Draws radar video as a plan view."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from pipeline.errors import InputError
+from stages.messages import Frame
+
+SIDE = 1000  # pixels
+NAUTICAL_MILE_M = 1852
+WIDEST_SPOKE_DEG = 2.0
+NO_VIDEO, APPROACHING, RECEDING = (0.16, 0.16, 0.18), (1.0, 0.2, 0.2), (0.2, 1.0, 0.4)
+
+
+def draw_turn(frames: Sequence[Frame], title: str, path: Path) -> None:
+    """North up if every spoke has a heading, else bow up."""
+    north_up = all(np.isfinite(frame.heading_deg).all() for frame in frames)
+    reach_m = max(frame.start_m + frame.video.shape[1] * frame.cell_m for frame in frames)
+    reach = reach_m / NAUTICAL_MILE_M
+    figure = Figure(figsize=(SIDE / 100, SIDE / 100), dpi=100, facecolor="black")
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
+    axes.imshow(plan_view(frames, reach_m, north_up), extent=(-reach, reach, -reach, reach))
+    for ring in MaxNLocator(5).tick_values(0, reach):
+        if 0 < ring < reach:
+            axes.add_patch(Circle((0, 0), ring, fill=False, color="white", alpha=0.25, linewidth=0.6))
+            axes.text(0, -ring, f"{ring:g} NM", color="silver", size=8, ha="center", va="bottom")
+    caption = f"{title}\n{'North' if north_up else 'Bow'} up"
+    figure.text(0.01, 0.99, caption, color="white", va="top", parse_math=False)
+    picture = BytesIO()
+    figure.savefig(picture, format="png")
+    try:
+        path.write_bytes(picture.getvalue())
+    except OSError as error:
+        raise InputError(f"{path}: cannot write: {error.strerror}") from None
+
+
+def plan_view(frames: Sequence[Frame], reach_m: float, north_up: bool) -> NDArray[np.float64]:
+    """Rows x columns x (red, green, blue). A pixel shows the brightest cell within it along the spoke."""
+    pixel_m = 2 * reach_m / SIDE
+    up, right = (np.indices((SIDE, SIDE)) - (SIDE - 1) / 2) * [[[-1]], [[1]]]
+    ring, bearing_deg = np.hypot(up, right).astype(int), np.degrees(np.arctan2(right, up)) % 360
+    colours = np.concatenate([_rings(frame, pixel_m) for frame in frames])
+    spoke_deg = np.concatenate([frame.angle_deg + (frame.heading_deg if north_up else 0) for frame in frames])
+    order = np.argsort(spoke_deg % 360)
+    sorted_deg = np.concatenate([spoke_deg[order] % 360 + turn for turn in (-360, 0, 360)])
+    nearest = np.searchsorted((sorted_deg[1:] + sorted_deg[:-1]) / 2, bearing_deg)
+    view: NDArray[np.float64] = colours[order[nearest % len(order)], np.minimum(ring, SIDE // 2 - 1)]
+    view[abs(sorted_deg[nearest] - bearing_deg) > WIDEST_SPOKE_DEG] = NO_VIDEO
+    view[ring >= SIDE // 2] = 0
+    return view
+
+
+def _rings(frame: Frame, pixel_m: float) -> NDArray[np.float64]:
+    cells = frame.video.shape[1]
+    first = np.floor((np.arange(SIDE // 2) * pixel_m - frame.start_m) / frame.cell_m + 0.5).astype(int)
+    values = np.maximum.reduceat(frame.video, first.clip(0, cells - 1), axis=1)
+    colours: NDArray[np.float64] = colormaps["cividis"](values / frame.full_scale)[..., :3]
+    for code, colour in zip(frame.doppler, (APPROACHING, RECEDING), strict=True):
+        if code:
+            colours[values == code] = colour
+    colours[:, (first < 0) | (first >= cells)] = NO_VIDEO
+    return colours

@@ -1,0 +1,80 @@
+"""Delimited text as people and spreadsheets save it."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from pipeline.errors import InputError
+
+DELIMITERS = ",;\t|"
+MAX_LINE = 2**20  # characters
+HEAD_ROWS = 100  # the header must be among these
+
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+([.,])?[0-9]*|([.,])[0-9]+)(?:[eE][+-]?[0-9]+)?")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]  # without the spaces round them
+
+
+def read_rows(path: Path, delimiter: str) -> Iterator[Row]:
+    """The rows that hold anything."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            lines = (_checked(path, line) for line in iter(lambda: file.readline(MAX_LINE), ""))
+            reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+            for raw in reader:
+                if any(cells := [cell.strip() for cell in raw]):
+                    yield Row(reader.line_num, cells)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from None
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}: {error}") from None
+
+
+def head_rows(path: Path, delimiter: str) -> list[Row]:
+    return list(islice(read_rows(path, delimiter), HEAD_ROWS))
+
+
+def column_key(name: str) -> str:
+    """The same for "range_m", "Range (m)" and "RANGE M"."""
+    return "_".join(re.findall(r"[^\W_]+", name.lower()))
+
+
+class Numbers:
+    """Reads one file's numbers, which may have decimal points or decimal commas, but not both."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._first: tuple[str, str] | None = None  # the decimal mark, and the cell that set it
+
+    def read(self, cell: str, line: int, column: str) -> float:
+        text = cell.replace("\N{MINUS SIGN}", "-")
+        match = _NUMBER.fullmatch(text)
+        if not match or math.isinf(value := float(text.replace(",", "."))):
+            cause = f"{cell[:40]!r} is not a plain number" if cell else "the value is missing"
+            raise self.fault(line, column, cause)
+        if mark := match[1] or match[2]:
+            self._first = self._first or (mark, cell)
+            if mark != self._first[0]:
+                cause = f"{cell!r} and {self._first[1]!r} differ in their decimal mark"
+                raise self.fault(line, column, f"{cause}; save the file without thousands separators")
+        return value
+
+    def fault(self, line: int, column: str, cause: str) -> InputError:
+        return InputError(f"{self._path}, line {line}, column {column}: {cause}")
+
+
+def _checked(path: Path, line: str) -> str:
+    if "\0" in line:
+        raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8")
+    if len(line) >= MAX_LINE:
+        raise InputError(f"{path}: a line is over {MAX_LINE:,} characters long")
+    return line
