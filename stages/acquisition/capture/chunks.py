@@ -2,7 +2,8 @@
 
 import gzip
 import zlib
-from io import BufferedReader
+from collections.abc import Iterator
+from io import SEEK_CUR, BufferedReader
 
 CHUNK_BYTES = 1 << 20
 
@@ -21,17 +22,24 @@ class Chunks:
 
     def advance(self, used: int) -> bool:
         """Drop `used` bytes of `data` and add more. False at a clean end."""
-        pieces, size = [self.data[used:]], 0
+        kept = len(self.data) - used
+        if isinstance(self._stream, gzip.GzipFile):
+            self.data = b"".join([self.data[used:], *self._unzip()])
+        else:  # reading the unfinished record again saves a copy of the whole chunk
+            self._stream.seek(-kept, SEEK_CUR)
+            self.data = self._stream.read(kept + CHUNK_BYTES)
+        if len(self.data) <= kept and (self._damage or kept):
+            raise DamageError(self._damage or "cut short")
+        return len(self.data) > kept
+
+    def _unzip(self) -> Iterator[bytes]:
+        size = 0
         try:
             # Unlike `read`, `read1` loses nothing that came before a fault.
             while size < CHUNK_BYTES and not self._damage and (piece := self._stream.read1(CHUNK_BYTES)):
-                pieces.append(piece)
+                yield piece
                 size += len(piece)
         except EOFError:
             self._damage = "cut short"
         except (gzip.BadGzipFile, zlib.error) as error:
             self._damage = f"damaged: {error}"
-        self.data = b"".join(pieces)
-        if not size and (self._damage or self.data):
-            raise DamageError(self._damage or "cut short")
-        return size > 0

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pipeline.errors import InputError
+from stages.acquisition.capture.asterix import is_asterix, read_asterix
 from stages.acquisition.capture.chunks import Chunks, DamageError
 from stages.acquisition.capture.pcap import PCAP_MAGICS, PCAPNG_MAGIC, read_pcap, read_pcapng
 from stages.acquisition.capture.udp import UdpReader
@@ -16,6 +17,7 @@ Container = Callable[[Chunks, UdpReader], Iterator[Datagrams]]
 CONTAINERS: list[tuple[Callable[[bytes], bool], Container]] = [
     (lambda head: head[:4] in PCAP_MAGICS, lambda chunks, udp: map(udp.read, read_pcap(chunks))),
     (lambda head: head[:4] == PCAPNG_MAGIC, lambda chunks, udp: map(udp.read, read_pcapng(chunks))),
+    (is_asterix, lambda chunks, _: read_asterix(chunks)),
 ]
 
 
@@ -42,7 +44,7 @@ class Capture:
                     raise self.fault("is empty")
                 read = next((read for knows, read in CONTAINERS if knows(chunks.data)), None)
                 if not read:
-                    raise self.fault("is not a capture in a known format (pcap or pcapng)")
+                    raise self.fault("is not a capture in a known format (pcap, pcapng or ASTERIX CAT240)")
                 for datagrams in read(chunks, self.udp):
                     self.position = file.tell()
                     if len(datagrams):
