@@ -21,6 +21,8 @@ class Decoder(ABC):
     """
 
     name: ClassVar[str]
+    # Added to the address in the name of a stream, where two streams share an address.
+    suffix: ClassVar[str] = ""
     # Whether other traffic goes to the video's port. If not, what is unknown there is malformed.
     shares_port: ClassVar[bool] = False
     # The longest time that the antenna takes to sweep the spokes of one datagram.

@@ -123,7 +123,8 @@ class Router:
         readers = self._readers(datagrams[others]) if len(others) else {}
         if self.stream and not self.stream.decoder.shares_port:
             unknown = np.delete(others, list(readers))
-            self._malformed += int(np.count_nonzero(on_stream[unknown]))
+            strays = datagrams[unknown[on_stream[unknown]]]
+            self._malformed += int(np.count_nonzero(video_formats(strays, self._formats) < 0))
         video, done = datagrams[is_video], 0
         for rank, reader in sorted(readers.items()):
             datagram = datagrams.at(others[rank])

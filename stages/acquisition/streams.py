@@ -10,6 +10,7 @@ import numpy as np
 from pipeline.errors import InputError
 from stages.acquisition.datagrams import Datagrams
 from stages.acquisition.decoder import Decoder
+from stages.acquisition.formats import DECODERS
 from stages.messages import Flags, Integers
 
 SURVEY_S = 3.0
@@ -24,28 +25,30 @@ class Stream(NamedTuple):
 
     @property
     def address(self) -> str:
-        return f"{IPv4Address(self.destination >> 16)}:{self.destination & 0xFFFF}"
+        return f"{IPv4Address(self.destination >> 16)}:{self.destination & 0xFFFF}{self.decoder.suffix}"
 
     def __str__(self) -> str:
         return f"{self.address}@{IPv4Address(self.sender)}"
 
 
 class StreamFilter:
-    """A user's choice: "ADDRESS:PORT", with "@SENDER" where two radars share it. None allows all."""
+    """A user's choice, "ADDRESS:PORT[/B][@SENDER]", as streams are named. None allows all."""
 
     def __init__(self, text: str | None) -> None:
         self._destination = self._sender = None
+        self._unwanted: list[type[Decoder]] = []
         if text is None:
             return
         fault = InputError(f"stream {text!r} is not an address and port, such as 236.6.7.8:6678")
-        parts = re.fullmatch(r"([0-9.]+):([0-9]{1,5})(?:@([0-9.]+))?", text.strip())
+        parts = re.fullmatch(r"([0-9.]+):([0-9]{1,5})(/B)?(?:@([0-9.]+))?", text.strip().upper())
         if not parts or int(parts[2]) > 0xFFFF:
             raise fault
         try:
             self._destination = int(IPv4Address(parts[1])) << 16 | int(parts[2])
-            self._sender = int(IPv4Address(parts[3])) if parts[3] else None
+            self._sender = int(IPv4Address(parts[4])) if parts[4] else None
         except ValueError:
             raise fault from None
+        self._unwanted = [decoder for decoder in DECODERS if decoder.suffix != (parts[3] or "")]
 
     def allows(self, datagrams: Datagrams) -> Flags:
         allowed = np.ones(len(datagrams), np.bool_)
@@ -53,6 +56,7 @@ class StreamFilter:
             allowed &= datagrams.destination == self._destination
         if self._sender is not None:
             allowed &= datagrams.sender == self._sender
+        allowed[allowed] = video_formats(datagrams[allowed], self._unwanted) < 0
         return allowed
 
 

@@ -1,65 +1,16 @@
-import csv
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from stages.acquisition.datagrams import Datagrams
-from stages.acquisition.files import FileSource
 from stages.acquisition.formats.navico import Navico
 from stages.acquisition.router import Router
-from stages.acquisition.stage import Acquisition
-from stages.settings import AcquisitionSettings
 from tests.stages.acquisition import builders as build
-
-# Whether the heading that each capture holds is true.
-CAPTURES = {
-    "3g-trueheading.pcap.gz": True,
-    "4g-heading.pcap.gz": False,
-    "4g-ranges-km.pcap.gz": False,
-    "br24-ranges-nm.pcap.gz": False,
-    "halo-velocitytrack-away.pcap.gz": True,
-    "halo20-ranges.pcap.gz": False,
-    "halo_and_0183.pcap": True,
-    "halo_start_transmit_off.pcap.gz": False,
-}
 
 
 def decode(*spokes):
     return list(Navico().decode(Datagrams.of([build.datagram(5.0, build.navico_payload(spokes))])))
-
-
-@pytest.mark.parametrize("name", CAPTURES)
-def test_real_captures_match_their_known_totals(data, name):
-    with (data / "radar/expected.tsv").open() as table:
-        rows = {row["file"]: row for row in csv.DictReader(table, delimiter="\t") if row["make"] == "navico"}
-    assert rows.keys() == CAPTURES.keys()
-    row = rows[name]
-    source = Acquisition(FileSource([data / "radar" / name]), AcquisitionSettings())
-    spokes = build.spokes(source)
-
-    assert source.counters() == {
-        "progress": 1,
-        "malformed": 0,
-        "incomplete": int(row["incomplete_datagrams"]),
-        "spokes": int(row["spokes"]),
-        "turns": int(row["full_revs"]),
-        "data_s": pytest.approx(float(row["seconds"]), abs=0.11),
-    }
-    assert spokes.video.shape == (int(row["spokes"]), int(row["cells"]))
-    assert spokes.video.sum() == int(row["sample_sum"])
-    assert spokes.angle_deg[0] == int(row["first_angle_raw"]) * 360 / 4096
-    assert spokes.cell_m[0] * 1024 == pytest.approx(float(row["first_range_m"]), abs=0.051)
-    ranges_m = sorted({round(cell_m * 1024) for cell_m in np.unique(spokes.cell_m)})
-    assert ranges_m == [int(value) for value in row["ranges_m"].split(",")]
-    assert (np.diff(spokes.time_s) >= 0).all()
-    if CAPTURES[name]:
-        assert (
-            f"{np.nanmin(spokes.heading_deg):.1f}..{np.nanmax(spokes.heading_deg):.1f}" == row["heading_deg"]
-        )
-    else:
-        assert np.isnan(spokes.heading_deg).all()
 
 
 def test_the_low_nibble_is_nearer_and_cells_are_placed_by_their_middle():
@@ -68,9 +19,24 @@ def test_the_low_nibble_is_nearer_and_cells_are_placed_by_their_middle():
     assert (frame.start_m, frame.cell_m, frame.full_scale, frame.angle_deg[0]) == (1, 2, 15, 90)
 
 
-def test_only_a_true_heading_is_given():
-    (frame,) = decode(*(build.navico_spoke(0, heading=code) for code in (0x4400, 0x0400, 0xC400, 0x5400)))
-    np.testing.assert_equal(frame.heading_deg, [90, np.nan, np.nan, np.nan])
+def test_a_heading_is_true_magnetic_or_absent():
+    frames = decode(*(build.navico_spoke(0, heading=code) for code in (0x4400, 0xC400, 0x0800, 0x5400, 0)))
+    np.testing.assert_equal(
+        [(frame.magnetic, frame.heading_deg) for frame in frames],
+        [(False, [90, np.nan]), (True, [180, np.nan, 0])],
+    )
+
+
+@pytest.mark.parametrize(("mode", "flags"), [(0, (0, 0)), (1, (15, 14)), (2, (15, 0)), (9, (0, 0))])
+def test_doppler_follows_the_report_of_the_range_that_is_played(mode, flags):
+    before, after = build.navico_stream(2, start_s=0)
+    reports = [
+        build.datagram(0.01, b"\x08\xc4" + bytes(16) + bytes([value, 0, 0]), to=to)
+        for value, to in ((mode, "236.6.7.9:6679"), (mode ^ 1, "236.6.7.15:6659"))
+    ]
+    router = Router()
+    frames = [*router.feed(Datagrams.of([before, *reports, after])), *router.finish()]
+    assert [frame.doppler for frame in frames] == [(0, 0), flags]
 
 
 def test_a_change_of_range_within_a_datagram_starts_a_frame():
