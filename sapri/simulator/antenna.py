@@ -24,7 +24,7 @@ class Antenna:
         self.own = own
         self.spoke_s = radar.turn_s / radar.spokes
         self.spoke_deg = 360 / radar.spokes
-        self.ranges_m = ((np.arange(radar.cells) + 0.5) * radar.cell_m).astype(np.float32)
+        self.ranges_m = ((np.arange(radar.cells) + radar.first_cell) * radar.cell_m).astype(np.float32)
 
     def rays(self, spokes: ArrayLike) -> tuple[Places, Floats]:
         """The antenna's place and true bearing at each spoke."""

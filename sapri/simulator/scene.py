@@ -21,6 +21,7 @@ class Radar:
     snr_db: float = 15.0  # of 10 square metres at the far end of the range
     saturation: int | None = None  # the value of a strong echo, if below full scale
     bang_cells: int = 0  # the ring that the transmitter leaves around own ship
+    first_cell: float = 0.5  # the range of the first cell's middle, in cells
 
     @property
     def range_m(self) -> float:

@@ -39,7 +39,7 @@ class Simulation(Source):
             yield Frame(
                 video=receiver.video(spokes),
                 full_scale=float(radar.full_scale),
-                start_m=radar.cell_m / 2,
+                start_m=radar.first_cell * radar.cell_m,
                 cell_m=radar.cell_m,
                 time_s=start_s + elapsed_s,
                 angle_deg=np.asarray(spokes % radar.spokes * antenna.spoke_deg, float),

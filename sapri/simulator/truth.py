@@ -60,34 +60,31 @@ class Truth:
             time_s,
             place.real,
             place.imag,
-            *self._lat_lon(place),
+            *self.lat_lon(place),
             float(pose.course_deg),
             float(pose.speed_mps),
         )
 
     def at(self, time_s: float) -> list[VesselState]:
         """Every vessel and buoy, in the scene's order."""
+        return [self.state(index, time_s) for index in range(len(self.paths))]
+
+    def state(self, index: int, time_s: float) -> VesselState:
         elapsed_s = time_s - self.scene.start_s
-        own = self.own_path.at(elapsed_s).place
-        poses = [path.at(elapsed_s) for path in self.paths]
-        hidden = np.zeros(len(poses), bool)
-        for island in self.land:
-            hidden |= island.crosses(own, np.array([pose.place for pose in poses], complex))
-        return [
-            VesselState(
-                identity=self.identities[index],
-                type=vessel.type,
-                length_m=vessel.length_m,
-                north_m=float(pose.place.real),
-                east_m=float(pose.place.imag),
-                range_m=float(abs(pose.place - own)),
-                bearing_deg=float(bearing_of(pose.place - own)),
-                course_deg=float(pose.course_deg),
-                speed_mps=float(pose.speed_mps),
-                hidden=bool(hidden[index]),
-            )
-            for index, (vessel, pose) in enumerate(zip(self.scene.vessels, poses, strict=True))
-        ]
+        own, pose = self.own_path.at(elapsed_s).place, self.paths[index].at(elapsed_s)
+        vessel = self.scene.vessels[index]
+        return VesselState(
+            identity=self.identities[index],
+            type=vessel.type,
+            length_m=vessel.length_m,
+            north_m=float(pose.place.real),
+            east_m=float(pose.place.imag),
+            range_m=float(abs(pose.place - own)),
+            bearing_deg=float(bearing_of(pose.place - own)),
+            course_deg=float(pose.course_deg),
+            speed_mps=float(pose.speed_mps),
+            hidden=any(island.crosses(own, np.atleast_1d(pose.place))[0] for island in self.land),
+        )
 
     def under(self, radar: Radar, time_s: ArrayLike, range_m: ArrayLike, bearing_deg: ArrayLike) -> Causes:
         """What lies within about a pulse length and a beam width of each plot."""
@@ -129,12 +126,12 @@ class Truth:
         for identity, path in zip(self.identities, self.paths, strict=True):
             for second in seconds[is_due(identity, path, seconds)].tolist():
                 place, course_deg, speed_mps = path.at(second)
-                lat, lon = self._lat_lon(complex(place))
+                lat, lon = self.lat_lon(complex(place))
                 reports.append(
                     PositionReport(start_s + second, identity, lat, lon, float(course_deg), float(speed_mps))
                 )
         return sorted(reports, key=lambda report: report.time_s)
 
-    def _lat_lon(self, place: complex) -> tuple[float, float]:
+    def lat_lon(self, place: complex) -> tuple[float, float]:
         lon, lat, _ = WGS84.fwd(self.scene.lon, self.scene.lat, float(np.angle(place, deg=True)), abs(place))
         return lat, lon

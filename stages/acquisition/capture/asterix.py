@@ -1,4 +1,4 @@
-"""Files of bare ASTERIX blocks. Each CAT240 block counts as a datagram, sent by its SAC and SIC."""
+"""Files of bare ASTERIX blocks. Each CAT240 block counts as a datagram."""
 
 from collections.abc import Iterator
 

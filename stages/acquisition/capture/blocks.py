@@ -1,20 +1,24 @@
 """Cuts bytes into ASTERIX blocks, and gives them the times that a capture would."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from stages.acquisition.datagrams import Datagrams
 from stages.acquisition.formats.cat240_layout import CATEGORY, DAY_S, TICKS_PER_S, Table
 from stages.acquisition.formats.cat240_records import parse
 from stages.compiled import compiled
-from stages.messages import Bytes, Floats, Integers
+from stages.messages import Bytes, Integers
 
 ASSUMED_RPM = 24
 MAX_BACKLASH_DEG = 10.0  # a larger step back is most of a turn forward
 MAX_STEP_S = 2.0  # a longer step of the time of day is a pause, and says nothing of the antenna's rate
 MEMORY = 0.99  # the weight that the rate's past keeps at each step
+OTHER_RADAR = 1 << 16  # with its SAC and SIC, the sender of any radar but the file's first, which is 0
 
 _CLOCK = np.dtype(
     [
+        ("running", "?"),
         ("tick", "i8"),
         ("tick_s", "f8"),  # the same, counting on through midnight
         ("steps", "i8"),
@@ -22,9 +26,8 @@ _CLOCK = np.dtype(
         ("turned_deg", "f8"),  # since the tick began
         ("past_s", "f8"),  # these two give the antenna's rate
         ("past_deg", "f8"),
-        ("time_s", "f8"),  # of the latest record
-        ("radar", "i8"),
-    ]
+    ],
+    align=True,
 )
 
 
@@ -35,18 +38,28 @@ class BlockReader:
     """
 
     def __init__(self) -> None:
-        self._clock = np.zeros(1, _CLOCK)
-        self._clock[["tick", "angle_deg"]] = -1, np.nan
-        self._clock[["past_s", "past_deg"]] = 1e-6, 6e-6 * ASSUMED_RPM
+        self._clocks = np.zeros(OTHER_RADAR, _CLOCK)
+        self._first_radar = self._radar = -1
+        self._time_s = 0.0
 
     def read(self, data: Bytes) -> tuple[Datagrams, int]:
         """The whole CAT240 blocks at the start of the data, and where the rest begins."""
         start, size = np.empty((2, len(data) // 3), np.int64)
         count, used = _walk(data, start, size)
-        start, size = start[:count].copy(), size[:count].copy()
-        blocks = Datagrams(data, start, size, np.empty(count), *np.zeros((2, count), np.int64))
-        _stamp(self._clock, parse(blocks)[0], blocks.time_s, blocks.sender)
-        return blocks, used
+        zeros = np.zeros(count, np.int64)
+        blocks = Datagrams(data, start[:count].copy(), size[:count].copy(), np.zeros(count), zeros, zeros)
+        records, _ = parse(blocks)
+        _stamp(self._clocks, records)
+        if len(records) and self._first_radar < 0:
+            self._first_radar = self._radar = records["radar"][0]
+            self._time_s = records["time_s"][0]
+
+        # A block is like its last video record or, if it has none, like the block before it.
+        last = np.cumsum(np.bincount(records["datagram"], minlength=count))
+        time_s, radar = np.append(self._time_s, records["time_s"]), np.append(self._radar, records["radar"])
+        self._time_s, self._radar = time_s[-1], radar[-1]
+        sender = np.where(radar == self._first_radar, 0, OTHER_RADAR + radar).astype(np.int64)
+        return replace(blocks, time_s=time_s[last], sender=sender[last]), used
 
 
 @compiled
@@ -64,18 +77,16 @@ def _walk(data: Bytes, start: Integers, size: Integers) -> tuple[int, int]:
 
 
 @compiled
-def _stamp(clocks: Table, records: Table, time_s: Floats, sender: Integers) -> None:
-    """A block gets the time of its last video record. One with none is like the block before it."""
-    clock, done = clocks[0], 0
+def _stamp(clocks: Table, records: Table) -> None:
     for record in records:
+        clock = clocks[record["radar"]]
+        if not clock["running"]:
+            clock["running"], clock["tick"], clock["angle_deg"] = True, -1, record["angle_deg"]
+            clock["past_s"], clock["past_deg"] = 1e-6, 6e-6 * ASSUMED_RPM
         turned_deg = record["angle_deg"] - clock["angle_deg"]
-        begins = np.isnan(turned_deg)
-        if not begins:
-            for block in range(done, record["datagram"]):
-                time_s[block], sender[block] = clock["time_s"], clock["radar"]
-            done = record["datagram"]
-            turned_deg += 360 * (turned_deg < -MAX_BACKLASH_DEG) - 360 * (turned_deg > 360 - MAX_BACKLASH_DEG)
-            clock["turned_deg"] += turned_deg
+        turned_deg += 360 * (turned_deg < -MAX_BACKLASH_DEG) - 360 * (turned_deg > 360 - MAX_BACKLASH_DEG)
+        clock["angle_deg"] = record["angle_deg"]
+        clock["turned_deg"] += turned_deg
         if record["tick"] >= 0 and record["tick"] != clock["tick"]:
             step_s = (record["tick"] - max(clock["tick"], 0)) / TICKS_PER_S
             if clock["tick"] >= 0:
@@ -86,9 +97,4 @@ def _stamp(clocks: Table, records: Table, time_s: Floats, sender: Integers) -> N
             clock["tick"], clock["turned_deg"] = record["tick"], 0
             clock["tick_s"] += step_s
             clock["steps"] += 1
-        clock["angle_deg"], clock["radar"] = record["angle_deg"], record["radar"]
-        clock["time_s"] = clock["tick_s"] + clock["turned_deg"] * clock["past_s"] / clock["past_deg"]
-        if begins:
-            time_s[: record["datagram"]], sender[: record["datagram"]] = clock["time_s"], clock["radar"]
-            done = record["datagram"]
-    time_s[done:], sender[done:] = clock["time_s"], clock["radar"]
+        record["time_s"] = clock["tick_s"] + clock["turned_deg"] * clock["past_s"] / clock["past_deg"]

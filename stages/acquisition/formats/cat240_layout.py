@@ -23,7 +23,7 @@ RECORD = np.dtype(
     [
         ("angle_deg", "f8"),
         ("cell_m", "f8"),
-        ("time_s", "f8"),  # the decoder sets it, on the first record of a spoke
+        ("time_s", "f8"),  # left for the table's user to set
         ("at", "i8"),  # where its cells are: in the datagrams' data or, if `stored`, in the decoder's store
         ("size", "i4"),
         ("datagram", "i4"),

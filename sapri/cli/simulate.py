@@ -1,0 +1,145 @@
+"""The command that writes or sends a simulated sea."""
+
+import json
+import math
+import signal
+import sys
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from pipeline.errors import InputError
+from pipeline.text import printable
+from sapri.cli.options import AsJson
+
+if TYPE_CHECKING:
+    from sapri.simulator.traffic import Traffic
+
+
+class SceneName(StrEnum):
+    DEMO = "demo"
+    RANDOM = "random"
+
+
+class StyleName(StrEnum):
+    LINEAR = "linear"
+    LOGARITHMIC = "logarithmic"
+    THRESHOLDED = "thresholded"
+
+
+def _between(low: float, high: float, metavar: str, text: str) -> Any:
+    def refuse_nan(value: float | None) -> float | None:
+        if value is not None and math.isnan(value):
+            raise BadParameter("nan is not a number.")
+        return value
+
+    return Option(min=low, max=high, metavar=metavar, help=text, callback=refuse_nan)
+
+
+def simulate(
+    file: Annotated[Path | None, Argument(metavar="[FILE]", help="The same as --output.")] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="A pcap; .ast gives bare video, and .gz compresses."),
+    ] = None,
+    truth: Annotated[
+        Path | None, Option(metavar="FILE", help="The ground truth; by default FILE.truth.jsonl.")
+    ] = None,
+    send: Annotated[str | None, Option(metavar="HOST:PORT", help="Send the video here, over UDP.")] = None,
+    nmea: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Send NMEA and AIS here; by default to port 10110.")
+    ] = None,
+    interface: Annotated[str | None, Option(metavar="NAME", help="For multicast: a name or address.")] = None,
+    speed: Annotated[float | None, _between(0.001, 1000, "X", "Send at X times real time.")] = None,
+    turns: Annotated[int, _between(1, 1_000_000, "N", "Turns of the antenna.")] = 24,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives another sea.")] = 0,
+    scene: Annotated[SceneName, Option(help="The demo's ships, or up to 60 by the seed.")] = SceneName.DEMO,
+    spokes: Annotated[int, _between(128, 8192, "N", "Spokes in a turn.")] = 2048,
+    cells: Annotated[int, _between(64, 8192, "N", "Cells in a spoke.")] = 1024,
+    cell_m: Annotated[float, _between(0.25, 200, "M", "The depth of a cell, in metres.")] = 6.0,
+    rpm: Annotated[float, _between(5, 120, "X", "Turns in a minute.")] = 24.0,
+    beam_deg: Annotated[float, _between(0.2, 10, "DEG", "The width of the beam.")] = 1.2,
+    bits: Annotated[int, Option(metavar="4|8", help="Bits in a cell.")] = 8,
+    style: Annotated[StyleName, Option(help="How power becomes video.")] = StyleName.LINEAR,
+    as_json: AsJson = False,
+) -> None:
+    """Write or send a simulated sea: ASTERIX CAT240 video, NMEA 0183 and AIS, with its ground truth."""
+    if [file, output, send].count(None) != 2:
+        raise InputError("give one place for the simulation: a file, or --send HOST:PORT")
+    if send is None and (nmea, interface, speed) != (None, None, None):
+        raise InputError("--nmea, --interface and --speed need --send")
+    if bits not in (4, 8):
+        raise InputError(f"--bits must be 4 or 8, not {bits}")
+
+    import numpy as np
+
+    from sapri.simulator import DEMO_RADAR, demo_scene, random_scene
+    from sapri.simulator.traffic import Traffic
+
+    radar = replace(
+        DEMO_RADAR,
+        spokes=spokes,
+        cells=cells,
+        cell_m=cell_m,
+        pulse_m=cell_m * DEMO_RADAR.pulse_m / DEMO_RADAR.cell_m,
+        rpm=rpm,
+        beam_deg=beam_deg,
+        bits=4 if bits == 4 else 8,
+        style=style.value,
+    )
+    sea = demo_scene(seed) if scene is SceneName.DEMO else random_scene(np.random.default_rng(seed), radar)
+    traffic = Traffic(sea, radar, turns)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
+    if path := file or output:
+        report = _write(traffic, path, truth or Path(f"{path}.truth.jsonl"))
+    else:
+        report = _send(traffic, send or "", nmea, interface, speed or 1.0, truth)
+    report |= {
+        "turns": turns,
+        "spokes": turns * spokes,
+        "data_s": traffic.duration_s,
+        "vessels": len(sea.vessels),
+        "blocks": traffic.counts["video"],
+        "sentences": traffic.counts["nmea"],
+    }
+    print(json.dumps(report) if as_json else printable(_sentence(report)))
+
+
+def _write(traffic: "Traffic", path: Path, truth: Path) -> dict[str, Any]:
+    from sapri.simulator.files import is_raw, recording, truth_lines, write_files
+
+    if path.resolve() == truth.resolve():
+        raise InputError(f"{path}: cannot hold both the recording and its truth")
+    write_files({path: recording(traffic, path), truth: truth_lines(traffic)})
+    form = "ast" if is_raw(path) else "pcap"
+    return {"output": str(path), "format": form, "bytes": path.stat().st_size, "truth": str(truth)}
+
+
+def _send(
+    traffic: "Traffic", video: str, nmea: str | None, interface: str | None, speed: float, truth: Path | None
+) -> dict[str, Any]:
+    from sapri.simulator.files import truth_lines, write_files
+    from sapri.simulator.sending import NMEA_PORT, open_socket, resolve, send
+
+    video_to = resolve(video)
+    nmea_to = (video_to[0], NMEA_PORT) if nmea is None else resolve(nmea)
+    with open_socket(interface) as link:
+        if truth:
+            write_files({truth: truth_lines(traffic)})
+        send(traffic.datagrams(), link, {"video": video_to, "nmea": nmea_to}, speed)
+    return {
+        "send": "{}:{}".format(*video_to),
+        "nmea": "{}:{}".format(*nmea_to),
+        "truth": truth and str(truth),
+    }
+
+
+def _sentence(report: dict[str, Any]) -> str:
+    what = "{spokes:,} spokes and {sentences:,} sentences ({data_s:.1f} s, {vessels} vessels and buoys)"
+    sentence = (
+        f"Wrote {what} to {{output}}." if "output" in report else f"Sent {what} to {{send}} and {{nmea}}."
+    )
+    return (sentence + " The truth is in {truth}." * bool(report["truth"])).format_map(report)
