@@ -3,7 +3,8 @@
 Video is worked through in bands of spokes that fit the processor's cache. Each band is cut into
 tiles along range, and each tile proposes a threshold from its own mean and spread. The median
 of the neighbouring proposals is used, so that a ship does not raise its own threshold, while
-the edge of a shower still does.
+the edge of a shower still does. Next to the antenna a tile has neighbours on one side only, so
+there it is also compared with the bands before it.
 """
 
 from typing import Any, NamedTuple
@@ -21,8 +22,12 @@ ROUNDING_SPREAD = 0.15  # the least spread that smoothed whole numbers can show
 
 # As shares of full scale:
 FLOOR = 0.1  # the weakest echo in video that the radar has already thresholded
-SATURATED = 0.8  # always an echo
+SATURATED = 0.8  # no threshold is higher
 SOLID = 0.7  # a tile this bright on average is all echo, and tells nothing of the noise
+
+# For each band, in the memory of the tiles next to the antenna:
+FOLLOW = 0.25  # the weight of the new band
+CREEP = 1.02  # the rise through a leap, so that a lasting one is accepted in the end
 
 RUN = np.dtype(
     [("row", "i4"), ("start", "i4"), ("stop", "i4"), ("background", "f4"), ("oversize", "?")], align=True
@@ -34,12 +39,19 @@ class Detector(NamedTuple):
     full_scale: float
     least_spread: float
     sigmas: float
-    reach: int  # the median looks this many tiles to each side: 4 or 13
+    longest_cells: float  # of an echo that must not mask itself
     reject_interference: bool
 
 
+def new_memory(cells: int) -> Singles:
+    """Each tile's background and threshold in recent bands."""
+    return np.full((2, -(-cells // TILE)), np.nan, np.float32)
+
+
 @compiled
-def find_runs(video: Video, first: int, last: int, earlier: Runs, detector: Detector) -> Runs:
+def find_runs(
+    video: Video, first: int, last: int, earlier: Runs, memory: Singles, detector: Detector
+) -> Runs:
     """The `earlier` runs, then those in rows `first` up to `last`, by row and then by range."""
     cells = video.shape[1]
     clean = np.empty((BAND + 2, cells), video.dtype)
@@ -49,7 +61,9 @@ def find_runs(video: Video, first: int, last: int, earlier: Runs, detector: Dete
         height = min(BAND, last - top)
         _reject_interference(video, top - 1, detector.reject_interference, clean)
         background, threshold, peak = _propose(_smooth(clean, smooth[:height]), detector)
-        background, threshold = _median(background, detector.reach), _median(threshold, detector.reach)
+        _median(background, detector.longest_cells)
+        reach = _median(threshold, detector.longest_cells)
+        _resist_jumps(background[:reach], threshold[:reach], memory)
         hot = np.flatnonzero(peak > threshold)
         most = count + len(hot) * height * TILE // 2
         if most > len(runs):
@@ -123,20 +137,40 @@ def _propose(columns: Singles, detector: Detector) -> tuple[Singles, Singles, Si
 
 
 @compiled
-def _median(values: Singles, reach: int) -> Singles:
-    """Medians of three, ever wider apart: near enough to a running median, and free of branches."""
+def _median(values: Singles, longest_cells: float) -> int:
+    """Medians of three, ever wider apart: near enough to a running median, and free of branches.
+
+    Works in place, and returns the widest step, which is also the longest bump that it removes.
+    """
     size, step = len(values), 1
-    while step <= reach:
+    widest = max(3, min(int(longest_cells / TILE) + 2, size // 2))
+    while True:
         # The near end repeats, so that clutter can keep rising towards the antenna.
-        padded = np.empty(size + 2 * step, np.float32)
-        for index in range(len(padded)):
-            padded[index] = values[_reflect(max(index - step, 0), size)]
+        padded = np.zeros(size + 2 * step, np.float32)
+        for index in range(size + step):
+            padded[index] = values[max(index - step, 0)]
         here, farther = padded[step:], padded[2 * step :]
         for index in range(size):
             a, b = padded[index], farther[index]
             values[index] = max(min(a, b), min(max(a, b), here[index]))
-        step *= 3
-    return values
+        if step == widest:
+            return step
+        step = min(3 * step, widest)
+
+
+@compiled
+def _resist_jumps(background: Singles, threshold: Singles, memory: Singles) -> None:
+    """Clutter changes slowly with bearing. Where a tile's threshold leaps, keep the one before."""
+    for tile in range(len(threshold)):
+        level, limit = memory[0, tile], memory[1, tile]
+        if np.isnan(limit):
+            memory[0, tile], memory[1, tile] = background[tile], threshold[tile]
+        elif threshold[tile] > limit + (limit - level):
+            background[tile], threshold[tile] = level, limit + (limit - level) / 3
+            memory[0, tile], memory[1, tile] = CREEP * level, CREEP * limit
+        else:
+            memory[0, tile] += FOLLOW * (background[tile] - level)
+            memory[1, tile] += FOLLOW * (threshold[tile] - limit)
 
 
 @compiled

@@ -5,10 +5,12 @@ import math
 import numpy as np
 
 from stages.messages import Boxes, Echoes, Image, Patches, Sweep
-from stages.segmentation.detection import ROUNDING_SPREAD, RUN, Detector, find_runs
+from stages.segmentation.detection import ROUNDING_SPREAD, RUN, Detector, find_runs, new_memory
 from stages.segmentation.extraction import extract
 from stages.segmentation.labelling import label_runs
 from stages.settings import SegmentationSettings
+
+LONG_SHIP_PX = 400.0
 
 
 def segment_image(image: Image, settings: SegmentationSettings) -> Echoes:
@@ -16,9 +18,9 @@ def segment_image(image: Image, settings: SegmentationSettings) -> Echoes:
     # Measured against its own brightest pixel, a picture gives the same echoes at any bit depth.
     full_scale = float(pixels.max()) or 1.0
     detector = Detector(
-        full_scale, ROUNDING_SPREAD * full_scale / 255, float(settings.threshold_sigmas), 13, False
+        full_scale, ROUNDING_SPREAD * full_scale / 255, float(settings.threshold_sigmas), LONG_SHIP_PX, False
     )
-    runs = find_runs(pixels, 0, rows, np.empty(0, RUN), detector)
+    runs = find_runs(pixels, 0, rows, np.empty(0, RUN), new_memory(pixels.shape[1]), detector)
     labels = label_runs(runs, np.zeros(rows), math.inf, rows)
     blobs, _ = extract(pixels, full_scale, runs, labels, -1, settings.least_cells)
     unit, pixel = ("px", 1.0) if math.isnan(image.pixel_m) else ("m", float(image.pixel_m))

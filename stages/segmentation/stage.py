@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.messages import Message
 from pipeline.stage import Stage
 from stages.messages import Echoes, Floats, Frame, Image, Patches, Plots, Sweep, Video
-from stages.segmentation.detection import BAND, CONTEXT, ROUNDING_SPREAD, RUN, TILE, Detector, find_runs
+from stages.segmentation.detection import BAND, CONTEXT, ROUNDING_SPREAD, RUN, Detector, find_runs, new_memory
 from stages.segmentation.extraction import extract
 from stages.segmentation.images import segment_image
 from stages.segmentation.labelling import label_runs
@@ -18,7 +18,7 @@ from stages.settings import SegmentationSettings
 # A wider return is cut into pieces, which bounds both the wait for it and the video that is kept.
 WIDEST_ECHO_DEG = 60.0
 MOST_ECHO_SPOKES = 2048
-LONG_SHIP_M = 250.0
+LONG_SHIP_M = 400.0
 
 
 class Segmenter(Stage):
@@ -67,12 +67,13 @@ class _Stretch:
             full_scale=float(frame.full_scale),
             least_spread=ROUNDING_SPREAD,
             sigmas=float(settings.threshold_sigmas),
-            reach=4 if 3 * TILE * frame.cell_m > LONG_SHIP_M else 13,
+            longest_cells=LONG_SHIP_M / self._cell_m,
             reject_interference=settings.reject_interference,
         )
         self._video = frame.video[:0].astype(np.uint8 if frame.video.dtype == np.uint8 else np.float32)
         self._spokes = np.empty((4, 0))
         self._runs = np.empty(0, RUN)
+        self._memory = new_memory(frame.video.shape[1])
         self._scanned = 0
 
     def extend(self, video: Video, spokes: Floats) -> Iterator[Echoes]:
@@ -89,7 +90,7 @@ class _Stretch:
 
     def _scan(self, last: int, open_row: int) -> Echoes:
         video, spokes = self._video, self._spokes
-        runs = find_runs(video, self._scanned, last, self._runs, self._detector)
+        runs = find_runs(video, self._scanned, last, self._runs, self._memory, self._detector)
         labels = label_runs(runs, spokes[ANGLE], WIDEST_ECHO_DEG, MOST_ECHO_SPOKES)
         blobs, self._runs = extract(
             video, self._detector.full_scale, runs, labels, open_row, self._least_cells

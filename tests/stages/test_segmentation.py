@@ -108,11 +108,15 @@ def test_clutter_that_falls_with_range_and_a_shower_give_few_plots():
     assert len(plots_of(frames(as_bytes(noise() * level)))["time_s"]) <= 3
 
 
-def test_a_long_ship_along_the_beam_does_not_mask_itself():
-    video = noise()
-    video[300:330, 200:300] += 90
-    plots = plots_of(frames(as_bytes(video), cell_m=2.0))
-    assert plots["depth_m"] == pytest.approx([200], abs=5)
+@pytest.mark.parametrize("noisy", [False, True])
+@pytest.mark.parametrize(("depth_m", "cell_m"), [(60, 20.0), (150, 0.5), (250, 1.0), (400, 5.3), (400, 13.0)])
+def test_a_ship_does_not_mask_itself_at_any_range(depth_m, cell_m, noisy):
+    cells = round(depth_m / cell_m)
+    for near in (2, 8, 20, 45, 130, 307, 600, 1020 - cells):
+        video = noise(near, (200, 1024)) * noisy
+        video[100:140, near : near + cells] += 140
+        plots = plots_of(frames(as_bytes(video), cell_m=cell_m))
+        assert plots["depth_m"] == pytest.approx([depth_m], abs=3 * cell_m), near
 
 
 def test_another_radars_pulses_give_no_plots():
