@@ -17,7 +17,7 @@ from pipeline.logs import write_log_line
 from pipeline.run_directory import new_run_directory
 from pipeline.worker import Assignment, Signal
 
-DRAIN_TIMEOUT_S = 3.0
+DRAIN_TIMEOUT_S = 20.0
 # Each stage is one of many processes; a pool of threads in each would only fight for the cores.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 

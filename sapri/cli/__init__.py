@@ -1,12 +1,13 @@
 """The `sapri` command. Commands import what they need when called, so that help is quick."""
 
+import os
 import sys
 
 import typer
 
 from pipeline.errors import InputError, RunError
 from pipeline.text import printable
-from sapri.cli import inspect, play, tap
+from sapri.cli import inspect, play, run, simulate, tap
 
 app = typer.Typer(
     help="Finds, classifies and tracks vessels in marine radar video. An advisory aid only.",
@@ -15,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (play.demo, play.replay, inspect.inspect, tap.tap):
+for command in (play.demo, run.run, play.replay, inspect.inspect, simulate.simulate, tap.tap):
     app.command()(command)
 
 
@@ -25,3 +26,6 @@ def main() -> None:
     except (InputError, RunError) as error:
         print(f"sapri: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except OSError as error:  # such as a full disk behind stdout
+        print(f"sapri: {printable(str(error))}", file=sys.stderr, flush=True)
+        os._exit(1)  # an ordinary exit would fail again, flushing stdout

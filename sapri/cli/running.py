@@ -21,6 +21,7 @@ from pipeline.logs import configure_logs
 from pipeline.supervisor import run_in_processes
 from sapri.cli.screen import Screen, target_table
 from sapri.config import Config, load_config
+from stages.tactical.line_file import is_stdout
 
 
 def configure(
@@ -44,7 +45,7 @@ def configure(
 def _refuse_to_overwrite(path: Path, inputs: Iterable[Path]) -> None:
     """A slip such as `--plots *.pcap` must not cost a recording or a model."""
     try:
-        if not path.is_file():
+        if not path.is_file() or is_stdout(path):
             return
         if any(read.exists() and path.samefile(read) for read in inputs):
             raise InputError(f"{path}: is also an input, so it will not be overwritten")
@@ -74,13 +75,13 @@ def run_and_report(
             report = run_in_processes(graph, screen.show, stop, verbose=verbose)
     if report.started:
         summary = summarise(report)
-        piped = Path("/dev/stdout") in (config.output.plots, config.output.targets)
+        piped = any(map(is_stdout, filter(None, (config.output.plots, config.output.targets))))
         stream = sys.stderr if piped else sys.stdout
         if as_json:
-            print(json.dumps(summary), file=stream)
+            print(json.dumps(summary), file=stream, flush=True)
         else:
             Console(file=stream).print(target_table(title, report))
-            print(_sentence(summary), file=stream)
+            print(_sentence(summary), file=stream, flush=True)
     return not stop.is_set()
 
 

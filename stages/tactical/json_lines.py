@@ -1,10 +1,8 @@
 """Plots and targets as JSON Lines."""
 
 import json
-import os
 from collections.abc import Iterable
-from contextlib import suppress
-from io import FileIO
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +13,7 @@ from pipeline.errors import InputError, RunError
 from pipeline.messages import Message
 from pipeline.stage import Stage
 from stages.messages import STATUSES, UNKNOWN, Boxes, Classified, Floats, Plots, Targets
+from stages.tactical.line_file import LineFile
 
 Rows = list[dict[str, Any]]
 
@@ -88,48 +87,27 @@ class JsonLines(Stage):
     def __init__(self, plots: Path | None, targets: Path | None) -> None:
         if plots and targets and plots.resolve() == targets.resolve():
             raise InputError(f"{plots}: plots and targets need a file each")
-        self._plots = self._targets = None
-        self._stale = [path for path in (plots, targets) if path and os.path.isfile(path)]  # noqa: PTH113
-        try:
-            self._plots = FileIO(plots, "a") if plots else None
-            self._targets = FileIO(targets, "a") if targets else None
-        except OSError as error:
-            self._close()
-            raise InputError(f"{error.filename}: cannot write: {error.strerror}") from None
+        with ExitStack() as files:
+            self._plots = plots and files.enter_context(closing(LineFile(plots)))
+            self._targets = targets and files.enter_context(closing(LineFile(targets)))
+            self._files = files.pop_all()
 
     def process(self, message: Message) -> Iterable[Message]:
-        self._empty_stale()
-        if self._plots and isinstance(message, Classified):
-            self._write(self._plots, plot_rows(message))
-        elif self._targets and isinstance(message, Targets):
-            self._write(self._targets, target_rows(message))
+        try:
+            if self._plots and isinstance(message, Classified):
+                self._plots.write(map(_encode, plot_rows(message)))
+            elif self._targets and isinstance(message, Targets):
+                self._targets.write(map(_encode, target_rows(message)))
+        except RunError:
+            self._files.close()
+            raise
         return [message]
 
     def finish(self) -> Iterable[Message]:
-        self._empty_stale()
-        self._close()
+        with self._files:
+            for file in filter(None, (self._plots, self._targets)):
+                file.write(())
         return ()
-
-    def _empty_stale(self) -> None:
-        """Only once the chain runs, so that a failed start costs no earlier result."""
-        while self._stale:
-            os.truncate(self._stale.pop(), 0)
-
-    def _close(self) -> None:
-        for file in (self._plots, self._targets):
-            if file:
-                file.close()
-
-    def _write(self, file: FileIO, rows: Rows) -> None:
-        text, written = "".join([_encode(row) + "\n" for row in rows]).encode(), 0
-        try:
-            while written < len(text):
-                written += file.write(text[written:])
-        except OSError as error:
-            with suppress(OSError):  # a pipe cannot take back half a line
-                file.truncate(file.tell() - written)
-            self._close()
-            raise RunError(f"{file.name}: cannot write: {error.strerror}") from None
 
 
 def _rows(columns: dict[str, Any]) -> Rows:

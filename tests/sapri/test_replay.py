@@ -1,11 +1,14 @@
 import csv
 import json
+import subprocess
 from collections import Counter
+from contextlib import closing
 
 import numpy as np
 import pytest
 
-from tests.sapri.command import read_lines, refusal, sapri, started
+from stages.tactical.line_file import LineFile
+from tests.sapri.command import SAPRI, read_lines, refusal, sapri, started
 
 PLOT_KEYS = {"time", "range_m", "bearing_deg", "bearing_ref", "class", "confidence", "votes"}
 
@@ -74,7 +77,7 @@ def test_plots_do_not_depend_on_the_sector_size(halo, replayed, tmp_path, sector
 def test_two_replays_at_once_do_not_meet(halo, replayed, tmp_path):
     with (
         started("replay", halo, "--speed", 5, "--plots", tmp_path / "first") as first,
-        started("replay", halo, "--speed", 5, "--plots", "/dev/stdout") as second,
+        started("replay", halo, "--speed", 5, "--plots", "-") as second,
     ):
         assert second.communicate()[0] == replayed[1].read_text()
         first.communicate()
@@ -99,6 +102,20 @@ def test_a_recording_is_never_overwritten(halo, tmp_path):
     (tmp_path / "first.pcap").write_bytes(head := halo.read_bytes()[:100])
     assert "first.pcap" in refusal("replay", "--plots", tmp_path / "first.pcap", halo)
     assert (tmp_path / "first.pcap").read_bytes() == head
+
+
+def test_stdout_is_added_to_and_never_emptied(halo, replayed, tmp_path):
+    (tmp_path / "all").write_text("earlier\n")
+    with (tmp_path / "all").open("a") as file:
+        subprocess.run(
+            [SAPRI, "replay", halo, "--in-process", "--plots", "/dev/fd/1"], stdout=file, check=True
+        )
+    assert (tmp_path / "all").read_text() == "earlier\n" + replayed[1].read_text()
+
+
+def test_a_file_that_another_run_writes_is_refused(halo, tmp_path):
+    with closing(LineFile(tmp_path / "plots")):
+        assert "another run" in sapri("replay", halo, "--plots", tmp_path / "plots", status=2).stderr
 
 
 def test_an_output_that_cannot_be_written_is_refused(halo, tmp_path):
