@@ -15,6 +15,7 @@ MAX_LINE = 2**20  # characters
 HEAD_ROWS = 100  # the header must be among these
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+([.,])?[0-9]*|([.,])[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_LIKE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 class Row(NamedTuple):
@@ -49,11 +50,12 @@ def column_key(name: str) -> str:
 
 
 class Numbers:
-    """Reads one file's numbers, which may have decimal points or decimal commas, but not both."""
+    """Reads one file's numbers, with decimal points or decimal commas."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._first: tuple[str, str] | None = None  # the decimal mark, and the cell that set it
+        self._decimal: set[str] = set()  # the marks that have been seen where they can only be decimal
+        self._doubtful: dict[str, str] = {}  # for the others, a cell such as 1,200
 
     def read(self, cell: str, line: int, column: str) -> float:
         text = cell.replace("\N{MINUS SIGN}", "-")
@@ -61,11 +63,16 @@ class Numbers:
         if not match or math.isinf(value := float(text.replace(",", "."))):
             cause = f"{cell[:40]!r} is not a plain number" if cell else "the value is missing"
             raise self.fault(line, column, cause)
-        if mark := match[1] or match[2]:
-            self._first = self._first or (mark, cell)
-            if mark != self._first[0]:
-                cause = f"{cell!r} and {self._first[1]!r} differ in their decimal mark"
-                raise self.fault(line, column, f"{cause}; save the file without thousands separators")
+        if (mark := match[1] or match[2]) and mark not in self._decimal:
+            if _LIKE_THOUSANDS.fullmatch(text):
+                self._doubtful.setdefault(mark, cell)
+            else:
+                self._decimal.add(mark)
+                self._doubtful.pop(mark, None)
+            if self._doubtful and len(self._decimal | set(self._doubtful)) > 1:
+                doubtful = next(iter(self._doubtful.values()))
+                cause = f"the file has both decimal marks, so {doubtful!r} may hold a thousands separator"
+                raise self.fault(line, column, f"{cause}; save it without them")
         return value
 
     def fault(self, line: int, column: str, cause: str) -> InputError:

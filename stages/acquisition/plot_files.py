@@ -19,6 +19,7 @@ NEEDED = ("time", "range_m", "bearing_deg")
 OWN = ("own_north_m", "own_east_m")
 MAX_SCAN_PLOTS = 50_000
 MAX_DISTANCE_M = 1e8
+MAX_TIME_S = 1e11  # Unix milliseconds are larger
 
 
 class Entry(NamedTuple):
@@ -99,6 +100,8 @@ def _entry(cells: dict[str, str], numbers: Numbers, line: int) -> Entry:
     for name in ("range_m", *OWN):
         if abs(values.get(name, 0)) > MAX_DISTANCE_M or (name == "range_m" and values[name] < 0):
             raise numbers.fault(line, name, f"{cells[name]} cannot be a distance in metres")
+    if abs(values["time"]) > MAX_TIME_S:
+        raise numbers.fault(line, "time", f"{cells['time']} is too large; times must be in seconds")
     return Entry(*values.values())
 
 

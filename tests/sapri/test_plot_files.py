@@ -28,8 +28,9 @@ def scans_of(tmp_path, content):
         CLEAN.replace("\n", ",\n"),
         CLEAN.replace(",,\n", ""),
         CLEAN + "6.5,1,2,30",
+        CLEAN.replace("100.5", '"100,5"'),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
     np.testing.assert_equal(scans_of(tmp_path, text), SCANS)
@@ -47,8 +48,9 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
         (CLEAN.replace("range_m", "range_nm"), "column range_m"),
         (CLEAN.split("\n")[0], "no scans"),
         (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.replace("1.5,", "1620204791746,"), "must be in seconds"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_is_ambiguous_is_refused_with_its_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=rf"plots\.csv.*{cause}"):
