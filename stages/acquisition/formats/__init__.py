@@ -6,6 +6,7 @@ from stages.acquisition.formats.furuno import Furuno, FurunoSecondRange
 from stages.acquisition.formats.garmin import Garmin
 from stages.acquisition.formats.navico import Navico
 from stages.acquisition.formats.raymarine import Raymarine
+from stages.acquisition.sensors.nmea import NmeaSensor
 
 DECODERS: list[type[Decoder]] = [
     Navico,
@@ -16,4 +17,4 @@ DECODERS: list[type[Decoder]] = [
     Cat240,
 ]
 
-SENSORS: list[type[Sensor]] = []
+SENSORS: list[type[Sensor]] = [NmeaSensor]
