@@ -15,11 +15,12 @@ from stages.acquisition.images import read_image
 from stages.acquisition.plot_files import read_scans
 from stages.acquisition.stage import Acquisition
 from stages.acquisition.streams import Stream
-from stages.acquisition.turns import TurnCounter
+from stages.acquisition.turns import MAX_GAP_DEG, TurnCounter
 from stages.messages import AisReport, Frame, OwnShip
 from stages.settings import AcquisitionSettings
 
 MOST_STREAMS = 16
+MOST_TURN_SPOKES = 32768  # a stopped antenna never ends its turn
 
 
 def inspect(path: Path) -> dict[str, Any]:
@@ -103,18 +104,30 @@ class _Tally(Source):
         return self._source.counters()
 
 
-def one_turn(path: Path, stream: str | None, number: int) -> list[Frame]:
-    """The frames of a turn from bow to bow; 0 is what comes before the first crossing of the bow."""
+def one_turn(path: Path, stream: str | None, wanted: int | None) -> tuple[int, list[Frame]]:
+    """A turn's number and frames. By default the first that is whole and at one range, or else the fullest."""
+    best: tuple[int, int, list[Frame]] = (0, -1, [])
+    for number, frames in enumerate(_turns(path, stream)):
+        angle_deg = np.concatenate([[0], *(frame.angle_deg for frame in frames), [360]])
+        whole = abs(np.diff(angle_deg)).max() <= MAX_GAP_DEG and len({frame.scale for frame in frames}) == 1
+        if number == wanted or (wanted is None and whole):
+            return number, frames
+        best = max(best, (len(angle_deg), number, frames))
+    if wanted is not None or not best[2]:
+        raise InputError(f"{path}: has no turn {wanted or 0} with a known range")
+    return best[1:]
+
+
+def _turns(path: Path, stream: str | None) -> Iterator[list[Frame]]:
+    """From bow to bow; the first is what comes before the first crossing."""
     frames: list[Frame] = []
-    turn, previous_deg = 0, 0.0
+    spokes = 0
     for frame in Acquisition(FileSource([path], stream), AcquisitionSettings()):
         if isinstance(frame, Frame):
-            turn += frame.angle_deg[0] < previous_deg - 180
-            previous_deg = frame.angle_deg[-1]
-            if turn > number:
-                break
-            if turn == number:
-                frames.append(frame)
-    if not frames:
-        raise InputError(f"{path}: has no turn {number} with a known range; the last is {turn}")
-    return frames
+            if frames and (frame.angle_deg[0] < frames[-1].angle_deg[-1] - 180 or spokes > MOST_TURN_SPOKES):
+                yield frames
+                frames, spokes = [], 0
+            frames.append(frame)
+            spokes += len(frame.video)
+    if frames:
+        yield frames

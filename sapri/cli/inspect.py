@@ -34,8 +34,8 @@ def inspect(
 
         if not report["streams"]:
             raise InputError(f"{path}: holds no radar video to draw")
-        turn = int(report["streams"][0]["turns"] > 0) if turn is None else turn
-        draw_turn(inspection.one_turn(path, stream, turn), f"{printable(path.name)}, turn {turn}", png)
+        turn, frames = inspection.one_turn(path, stream, turn)
+        draw_turn(frames, f"{printable(path.name)}, turn {turn}", png)
     print(json.dumps(report) if as_json else "\n".join(map(printable, _lines(report))))
 
 
