@@ -12,6 +12,22 @@ from annotated_types import Interval
 @dataclass(frozen=True)
 class AcquisitionSettings:
     sector_deg: Annotated[float, Interval(gt=0, le=360)] = 45.0
+    antenna_forward_m: Annotated[float, Interval(ge=-500, le=500)] = 0.0  # from the GPS antenna
+    antenna_starboard_m: Annotated[float, Interval(ge=-500, le=500)] = 0.0
+    bearing_correction_deg: Annotated[float, Interval(ge=-360, le=360)] = 0.0  # added to each spoke's angle
+    range_correction_m: Annotated[float, Interval(ge=-5000, le=5000)] = 0.0
+    variation_deg: Annotated[float, Interval(ge=-180, le=180)] | None = None  # east is positive
+    azimuth_from_north: bool = False
+    site_lat: Annotated[float, Interval(ge=-90, le=90)] | None = None
+    site_lon: Annotated[float, Interval(ge=-180, le=180)] | None = None
+    site_heading_deg: Annotated[float, Interval(ge=-360, le=360)] | None = None  # of the antenna's zero
+
+    def __post_init__(self) -> None:
+        site = ("site_lat", "site_lon", "site_heading_deg")
+        needed = site[:2] if self.azimuth_from_north else site
+        missing = [key for key in needed if getattr(self, key) is None]
+        if missing and any(getattr(self, key) is not None for key in site):
+            raise ValueError(f"a fixed site also needs {' and '.join(missing)}")
 
 
 @dataclass(frozen=True)

@@ -60,12 +60,13 @@ class NmeaReader:
             elif line.strip(b" \\"):
                 raise ValueError("not a sentence")
             return []
-        if b"$" in line[:start] or b"!" in line[:start]:
-            self.malformed += 1  # the sentence before was cut short
         source, self._tag = self._source + self._tag, ""
         sentence = line[start:].decode("latin-1")
         decoder = self._ais if sentence[0] == "!" else self._sentences
-        return decoder.decode(sentence, source, time_s)
+        messages = decoder.decode(sentence, source, time_s)
+        if b"$" in line[:start] or b"!" in line[:start]:
+            self.malformed += 1  # the sentence before was cut short
+        return messages
 
     @cached_property
     def _ais(self) -> "AisDecoder":

@@ -125,7 +125,7 @@ class SignalKReader:
     def _other(self, mmsi: int, values: dict[str, Any], time_s: float) -> AisReport:
         """All that is known of the vessel, with its position only while that is new."""
         changes = dict(_report_fields(values))
-        known = replace(self._vessels.pop(mmsi, None) or AisReport(-math.inf, mmsi), **changes)
+        known = replace(self._vessels.pop(mmsi, AisReport(-math.inf, mmsi)), **changes)
         if _POSITION in values:
             known = replace(known, time_s=time_s)
         self._vessels[mmsi] = known

@@ -43,7 +43,9 @@ def test_sectors_end_at_multiples_and_keep_the_spokes(sector_deg, cuts):
     build.assert_same_spokes(sectors, frames)
     assert all(len(set(sector.angle_deg // sector_deg)) == 1 for sector in sectors)
     assert len(sectors) == len({(angle // 360, angle % 360 // sector_deg) for angle in range(10, 1100)})
-    assert source.counters() == {"spokes": 1090, "turns": 2, "data_s": pytest.approx(10.89)}
+    assert source.counters() == pytest.approx(
+        {"spokes": 1090, "turns": 2, "data_s": 10.89, "video_age_s": 0, "heading_age_s": 0, "ais_reports": 0}
+    )
 
 
 @pytest.mark.parametrize("change", [{"cell_m": 2.0}, {"cells": 3}, {"full_scale": 15}])
