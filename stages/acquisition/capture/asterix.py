@@ -10,6 +10,7 @@ from stages.acquisition.formats.cat240 import Cat240
 from stages.acquisition.formats.cat240_layout import CATEGORY
 
 MAX_LEADING_BLOCKS = 4096  # of other categories, before the first video
+CHUNKS_PER_BATCH = 4  # blocks are so quick to read that the cost of a batch counts
 
 
 def is_asterix(head: bytes) -> bool:
@@ -35,5 +36,5 @@ def read_asterix(chunks: Chunks) -> Iterator[Datagrams]:
         yield datagrams
         if len(length := chunks.data[used + 1 : used + 3]) == 2 and (size := int.from_bytes(length)) < 3:
             raise DamageError(f"damaged: a block claims {size} bytes")
-        if not chunks.advance(used):
+        if not chunks.advance(used, CHUNKS_PER_BATCH):
             return

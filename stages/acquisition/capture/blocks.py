@@ -50,7 +50,9 @@ class BlockReader:
         blocks = Datagrams(data, start[:count].copy(), size[:count].copy(), np.zeros(count), zeros, zeros)
         records, _ = parse(blocks)
         _stamp(self._clocks, records)
-        if len(records) and self._first_radar < 0:
+        if self._first_radar < 0:
+            if not len(records):  # there is no time yet to give them
+                return blocks[:0], used
             self._first_radar = self._radar = records["radar"][0]
             self._time_s = records["time_s"][0]
 

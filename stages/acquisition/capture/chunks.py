@@ -20,23 +20,23 @@ class Chunks:
         self._damage: str | None = None
         self.data = b""
 
-    def advance(self, used: int) -> bool:
-        """Drop `used` bytes of `data` and add more. False at a clean end."""
+    def advance(self, used: int, chunks: int = 1) -> bool:
+        """Drop `used` bytes of `data` and add so many chunks. False at a clean end."""
         kept = len(self.data) - used
         if isinstance(self._stream, gzip.GzipFile):
-            self.data = b"".join([self.data[used:], *self._unzip()])
+            self.data = b"".join([self.data[used:], *self._unzip(chunks * CHUNK_BYTES)])
         else:  # reading the unfinished record again saves a copy of the whole chunk
             self._stream.seek(-kept, SEEK_CUR)
-            self.data = self._stream.read(kept + CHUNK_BYTES)
+            self.data = self._stream.read(kept + chunks * CHUNK_BYTES)
         if len(self.data) <= kept and (self._damage or kept):
             raise DamageError(self._damage or "cut short")
         return len(self.data) > kept
 
-    def _unzip(self) -> Iterator[bytes]:
+    def _unzip(self, wanted: int) -> Iterator[bytes]:
         size = 0
         try:
             # Unlike `read`, `read1` loses nothing that came before a fault.
-            while size < CHUNK_BYTES and not self._damage and (piece := self._stream.read1(CHUNK_BYTES)):
+            while size < wanted and not self._damage and (piece := self._stream.read1(CHUNK_BYTES)):
                 yield piece
                 size += len(piece)
         except EOFError:
