@@ -38,7 +38,7 @@ class Acquisition(Source):
 
     def counters(self) -> Counters:
         video = {"spokes": self._spokes, "turns": self._turns.turns, "data_s": self._last_s - self._first_s}
-        return self._source.counters() | self._navigator.counters() | video
+        return video | self._navigator.counters() | self._source.counters()  # a source may know better
 
     def _with_site(self, sectors: Iterator[Frame]) -> Iterator[Message]:
         for sector in sectors:

@@ -1,4 +1,5 @@
 import csv
+import json
 
 import numpy as np
 import pytest
@@ -58,7 +59,10 @@ def test_what_is_ambiguous_is_refused_with_its_cause(tmp_path, content, cause):
 
 
 def test_real_plots_are_tracked_in_the_files_own_frame_and_times(data, tmp_path):
-    sapri("replay", data / "plots" / "scenario2.plots.csv", "--targets", tmp_path / "targets")
+    done = sapri(
+        "replay", data / "plots" / "scenario2.plots.csv", "--targets", tmp_path / "targets", "--json"
+    )
+    assert json.loads(done.stdout)["data_s"] > 60
     targets = [row for row in read_lines(tmp_path / "targets") if row["status"] == "tracking"]
     with (data / "plots" / "scenario2.truth.csv").open() as file:
         truth = [{name: float(value) for name, value in row.items()} for row in csv.DictReader(file)]
