@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from pipeline.errors import InputError
+from stages.acquisition.live.settings import InputSettings
 from stages.settings import AcquisitionSettings, SegmentationSettings, TrackerSettings
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class OutputSettings:
 
 @dataclass(frozen=True)
 class Config:
+    input: InputSettings = InputSettings()
     acquisition: AcquisitionSettings = AcquisitionSettings()
     segmentation: SegmentationSettings = SegmentationSettings()
     recognition: RecognitionSettings = RecognitionSettings()

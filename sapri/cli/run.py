@@ -1,0 +1,36 @@
+"""The command that runs the chain on live inputs."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument
+
+from sapri.cli.options import AsJson, PlotsFile, TargetsFile, Verbose
+
+if TYPE_CHECKING:
+    from pipeline.stage import Source
+    from stages.acquisition.live.settings import InputSettings
+
+
+def run(
+    config: Annotated[Path, Argument(metavar="CONFIG", help="Settings, in TOML.")],
+    plots: PlotsFile = None,
+    targets: TargetsFile = None,
+    as_json: AsJson = False,
+    verbose: Verbose = False,
+) -> None:
+    """Track what a radar on the network sees, until SIGTERM or Ctrl-C."""
+    from sapri.chain import radar_chain
+    from sapri.cli.running import configure, run_and_report
+
+    settings = configure(config, None, plots, targets)
+    graph = radar_chain(partial(_open_source, settings.input), settings, live=True)
+    run_and_report(graph, "Live", settings, live_table=sys.stderr.isatty(), as_json=as_json, verbose=verbose)
+
+
+def _open_source(settings: "InputSettings") -> "Source":
+    from stages.acquisition.live.source import LiveSource
+
+    return LiveSource(settings)

@@ -1,0 +1,1 @@
+"""Radar video and sensors from the ship's network and serial ports."""
