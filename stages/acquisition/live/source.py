@@ -66,7 +66,7 @@ class LiveSource(Source):
                 datagrams, now_s, _ = self._intake.take()
                 watch.heard(self._count(datagrams))
                 for message in self._decode(datagrams, now_s):
-                    if isinstance(message, Frame):
+                    if isinstance(message, Frame) or self._router.held_since_s <= now_s:
                         watch.saw_video(now_s)
                     yield message
                 watch.judge(now_s)

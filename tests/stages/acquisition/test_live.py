@@ -143,6 +143,15 @@ def test_the_log_tells_no_packets_from_packets_that_cannot_be_decoded(monkeypatc
     assert len(live.all(Tick)) > 2
 
 
+def test_video_that_is_held_for_comparison_raises_no_warning(monkeypatch):
+    monkeypatch.setattr(watch, "PATIENCE_S", 0.1)
+    address = free_address()
+    with listening(radar=(address,)) as live:
+        send(video(1), address)
+        live.until_spokes(32)
+    assert "no video" not in str(live.logs)
+
+
 def test_what_overflows_a_socket_is_counted(monkeypatch):
     monkeypatch.setattr(listener, "BUFFER_BYTES", 20_000)
     address = free_address()
