@@ -121,6 +121,7 @@ class Sweep(Record):
     time_s: float
     turns: float  # rotation since the start; the fraction is the angle from the bow
     heading_deg: float
+    cell_m: float = math.nan  # the resolution of the video or image
 
 
 class Plots(Record):

@@ -25,7 +25,7 @@ def segment_image(image: Image, settings: SegmentationSettings) -> Echoes:
     blobs, _ = extract(pixels, full_scale, runs, labels, -1, settings.least_cells)
     unit, pixel = ("px", 1.0) if math.isnan(image.pixel_m) else ("m", float(image.pixel_m))
     return Echoes(
-        Sweep(math.nan, math.nan, math.nan),
+        Sweep(math.nan, math.nan, math.nan, image.pixel_m),
         Boxes(image.source, unit, blobs.box[:, [1, 0, 3, 2]].astype(np.float64)),
         Patches(
             blobs.shape, blobs.stride.astype(np.float64) * pixel, blobs.background, blobs.values, blobs.mask

@@ -102,7 +102,7 @@ class _Stretch:
         clipped = (blobs.box[:, 0] == 0) | (blobs.box[:, 2] == len(video))
         reached = spokes[:, last - 1].tolist()
         return Echoes(
-            Sweep(reached[TIME], reached[TURNS], reached[HEADING]),
+            Sweep(reached[TIME], reached[TURNS], reached[HEADING], self._cell_m),
             Plots(time_s, range_m, angle_deg, heading_deg, depth_m, width_deg, blobs.oversize, clipped),
             Patches(blobs.shape, spacing, blobs.background, blobs.values, blobs.mask),
         )
