@@ -4,30 +4,66 @@ import math
 
 import numpy as np
 
-from stages.messages import Boxes, Echoes, Image, Patches, Sweep
-from stages.segmentation.detection import ROUNDING_SPREAD, RUN, Detector, find_runs, new_memory
-from stages.segmentation.extraction import extract
+from stages.messages import Boxes, Echoes, Image, Integers, Patches, Sweep, Video
+from stages.segmentation.detection import ROUNDING_SPREAD, RUN, Detector, Runs, find_runs, new_memory
+from stages.segmentation.extraction import Blobs, extract
 from stages.segmentation.labelling import label_runs
 from stages.settings import SegmentationSettings
 
 LONG_SHIP_PX = 400.0
+CHIP_LEVEL = 0.3  # of the way from a chip's background to its peak
 
 
 def segment_image(image: Image, settings: SegmentationSettings) -> Echoes:
-    pixels, rows = image.pixels.copy(), len(image.pixels)
-    # Measured against its own brightest pixel, a picture gives the same echoes at any bit depth.
-    full_scale = float(pixels.max()) or 1.0
-    detector = Detector(
-        full_scale, ROUNDING_SPREAD * full_scale / 255, float(settings.threshold_sigmas), LONG_SHIP_PX, False
-    )
-    runs = find_runs(pixels, 0, rows, np.empty(0, RUN), new_memory(pixels.shape[1]), detector)
-    labels = label_runs(runs, np.zeros(rows), math.inf, rows)
-    blobs, _ = extract(pixels, full_scale, runs, labels, -1, settings.least_cells)
-    unit, pixel = ("px", 1.0) if math.isnan(image.pixel_m) else ("m", float(image.pixel_m))
+    pixels = image.pixels.copy()
+    full_scale = _full_scale(pixels)
+    least_spread, sigmas = ROUNDING_SPREAD * full_scale / 255, float(settings.threshold_sigmas)
+    detector = Detector(full_scale, least_spread, sigmas, LONG_SHIP_PX, reject_interference=False)
+    runs = find_runs(pixels, 0, len(pixels), np.empty(0, RUN), new_memory(pixels.shape[1]), detector)
+    blobs, _ = extract(pixels, full_scale, runs, _label(runs, len(pixels)), -1, settings.least_cells)
     return Echoes(
         Sweep(math.nan, math.nan, math.nan, image.pixel_m),
-        Boxes(image.source, unit, blobs.box[:, [1, 0, 3, 2]].astype(np.float64)),
-        Patches(
-            blobs.shape, blobs.stride.astype(np.float64) * pixel, blobs.background, blobs.values, blobs.mask
+        Boxes(
+            image.source, "px" if math.isnan(image.pixel_m) else "m", blobs.box[:, [1, 0, 3, 2]].astype(float)
         ),
+        _patches(blobs, image),
     )
+
+
+def main_echo(image: Image) -> Patches:
+    """The one vessel in a cut-out picture, which may leave too little sea round it for CFAR."""
+    from scipy.ndimage import uniform_filter
+
+    pixels = image.pixels.copy()
+    smooth = uniform_filter(pixels.astype(np.float32), 3)
+    background = np.median(np.concatenate((smooth[0], smooth[-1], smooth[:, 0], smooth[:, -1])))
+    hits = smooth >= min(background + CHIP_LEVEL * (smooth.max() - background), smooth.max())
+    rows, edges = np.nonzero(np.diff(hits, prepend=False, append=False))
+    runs = np.zeros(len(rows) // 2, RUN)
+    runs["row"], runs["start"], runs["stop"], runs["background"] = (
+        rows[::2],
+        edges[::2],
+        edges[1::2],
+        background,
+    )
+    labels = _label(runs, len(pixels))
+    height, width = pixels.shape
+    off_centre = np.hypot(runs["row"] / height - 0.5, (runs["start"] + runs["stop"]) / (2 * width) - 0.5)
+    weight = np.bincount(labels, (runs["stop"] - runs["start"]) * np.exp(-((off_centre / 0.25) ** 2)))
+    runs = runs[labels == weight.argmax()]
+    blobs, _ = extract(pixels, _full_scale(pixels), runs, np.zeros(len(runs), np.int64), -1, 1)
+    return _patches(blobs._replace(background=np.full(1, float(background) / _full_scale(pixels))), image)
+
+
+def _full_scale(pixels: Video) -> float:
+    """Measured against its own brightest pixel, a picture gives the same echoes at any bit depth."""
+    return float(pixels.max()) or 1.0
+
+
+def _label(runs: Runs, rows: int) -> Integers:
+    return label_runs(runs, np.zeros(rows), math.inf, rows)
+
+
+def _patches(blobs: Blobs, image: Image) -> Patches:
+    spacing = blobs.stride.astype(np.float64) * (1.0 if math.isnan(image.pixel_m) else image.pixel_m)
+    return Patches(blobs.shape, spacing, blobs.background, blobs.values, blobs.mask)
