@@ -10,7 +10,8 @@ from typing import Final
 
 import numpy as np
 
-from stages.classifiers.method import Method, Network, Samples, Settings, output_layer, softmax
+from stages.classifiers.method import Method, Network, Samples, output_layer, softmax
+from stages.classifiers.settings import Settings, count, number, whitening, word
 from stages.messages import Floats, Singles
 from stages.model import Arrays
 
@@ -22,7 +23,13 @@ MAX_NEWTON_WEIGHTS: Final = 150  # a Newton step costs the cube of their number
 
 
 class CascadeCorrelation(Method):
-    choices = {"whitening": (0.0, 0.5, 1.0), "decay": (0.3, 3.0), "unit_decay": (2.0, 5.0)}  # noqa: RUF012
+    choices = {
+        "whitening": whitening(0.5, 0.0, 1.0),
+        "decay": number(0.3, 3.0, low=1e-6, high=1e6),
+        "unit_decay": number(2.0, 5.0, low=0, high=1e6),
+        "units": count(8, high=500),
+        "outputs": word("softmax", "independent"),
+    }  # noqa: RUF012
 
     def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
         from sklearn.linear_model import LogisticRegression

@@ -13,12 +13,11 @@ from stages.classifiers.method import Samples
 from stages.messages import Floats
 from stages.model import Arrays
 
-MAX_COMPONENTS: Final = 64
 VARIANCE_FLOOR: Final = 1e-3  # of a standardised measure; keeps whitening from blowing up rounding noise
 SQUARE_GAIN: Final = 4.0  # the usual size of the last input, where the others have 1
 
 
-def fit_inputs(samples: Samples, whitening: float) -> Arrays:
+def fit_inputs(samples: Samples, whitening: float = 0.0, components: int = 64) -> Arrays:
     """Whitening runs from 0, which only standardises, to 1, which gives all components one variance."""
     low, high = _usual_range(samples)
     rows = samples.rows.clip(low, high)
@@ -26,7 +25,7 @@ def fit_inputs(samples: Samples, whitening: float) -> Arrays:
     spread = np.where(high > low, rows.std(axis=0), np.inf)
     standard = (rows - mean) / spread
     variances, axes = np.linalg.eigh(standard.T @ standard / len(rows))
-    variances, axes = variances[-MAX_COMPONENTS:].clip(0) + VARIANCE_FLOOR, axes[:, -MAX_COMPONENTS:]
+    variances, axes = variances[-components:].clip(0) + VARIANCE_FLOOR, axes[:, -components:]
     gains = variances ** (-whitening / 2)
     gains /= np.sqrt(np.mean(variances * gains**2))
     # The spare column makes room for the squared length.

@@ -3,15 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from stages.classifiers.settings import Choice, Settings
 from stages.messages import Floats, Integers, Singles
 from stages.model import Arrays
-
-Settings = Mapping[str, Any]
 
 # From inputs on the last axis to one output per class, larger for the likelier class.
 Network = Callable[[Singles], Singles]
@@ -30,6 +29,14 @@ class Samples:
 
     def take(self, index: Integers) -> Self:
         return type(self)(self.rows[index], self.labels[index], self.classes)
+
+    def thinned(self, most: int, seed: int) -> Integers:
+        """The places of at most so many samples, drawn at random. The largest classes give way first."""
+        order = np.random.default_rng(seed).permutation(len(self))
+        order = order[np.argsort(self.labels[order], kind="stable")]
+        labels = self.labels[order]
+        rank = np.arange(len(self)) - np.searchsorted(labels, labels)
+        return np.sort(order[np.argsort(rank, kind="stable")[:most]])
 
     @property
     def weights(self) -> Floats:
@@ -50,8 +57,7 @@ class Samples:
 class Method(ABC):
     """Trains and runs one kind of network. Only training may import more than numpy."""
 
-    # Tuning tries every combination of these settings. `whitening` shapes the inputs.
-    choices: ClassVar[Mapping[str, Sequence[Any]]]
+    choices: Mapping[str, Choice]  # `whitening` and `components` shape the inputs
 
     @abstractmethod
     def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
@@ -59,6 +65,10 @@ class Method(ABC):
 
     @abstractmethod
     def network(self, arrays: Arrays) -> Network: ...
+
+    def uncalibrated(self, arrays: Arrays, outputs: Singles) -> Singles:
+        """The method's own scores."""
+        return logistic(outputs) if "independent" in arrays else softmax(outputs)
 
     def average(self, networks: Sequence[Arrays]) -> Arrays | None:
         """One network that gives the mean output of several, or None to be fitted again on all samples."""
@@ -75,4 +85,9 @@ def output_layer(weights: Floats, bias: Floats) -> tuple[Floats, Floats]:
 
 def softmax(outputs: NDArray[Any]) -> NDArray[Any]:
     scores: NDArray[Any] = np.exp(outputs - np.logaddexp.reduce(outputs, axis=-1, keepdims=True))
+    return scores
+
+
+def logistic(sums: NDArray[Any]) -> NDArray[Any]:
+    scores: NDArray[Any] = 0.5 + 0.5 * np.tanh(0.5 * sums)
     return scores

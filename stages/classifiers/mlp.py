@@ -5,7 +5,8 @@ from typing import Final
 
 import numpy as np
 
-from stages.classifiers.method import Method, Network, Samples, Settings, output_layer
+from stages.classifiers.method import Method, Network, Samples, output_layer
+from stages.classifiers.settings import Settings, layers, number, whitening, word
 from stages.messages import Singles
 from stages.model import Arrays
 
@@ -15,7 +16,12 @@ SAMPLES_PER_STEP: Final = 20
 
 
 class Mlp(Method):
-    choices = {"whitening": (0.0, 0.5, 1.0), "decay": (0.1, 1.0, 5.0)}  # noqa: RUF012
+    choices = {
+        "whitening": whitening(0.5, 0.0, 1.0),
+        "decay": number(1.0, 0.1, 5.0, low=1e-6, high=1e6),
+        "hidden": layers((32,), 1000),
+        "outputs": word("softmax", "independent"),
+    }  # noqa: RUF012
 
     def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
         from sklearn.neural_network import MLPClassifier

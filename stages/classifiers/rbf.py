@@ -5,22 +5,26 @@ from typing import Final
 import numpy as np
 
 from stages.classifiers.inputs import SQUARE_GAIN
-from stages.classifiers.method import Method, Network, Samples, Settings
+from stages.classifiers.method import Method, Network, Samples
+from stages.classifiers.settings import Settings, count, number, whitening
 from stages.messages import Floats, Singles
 from stages.model import Arrays
 
-MAX_CENTRES: Final = 640  # a smaller training set gets a centre on each sample
-NEIGHBOURS: Final = 10
 RIDGES: Final = np.logspace(-11, -1, 21)  # as shares of the largest squared singular value
 LEAST_EXPONENT: Final = -30.0  # keeps clear of subnormal numbers, which are slow
 
 
 class Rbf(Method):
-    choices = {"whitening": (0.0, 0.3, 0.7), "width": (0.7, 1.5, 2.5, 4.0)}  # noqa: RUF012
+    choices = {
+        "whitening": whitening(0.3, 0.0, 0.7),
+        "width": number(1.5, 0.7, 2.5, 4.0, low=0.01, high=100),
+        "centres": count(640, high=4000),
+        "neighbours": count(10, high=4000),
+    }  # noqa: RUF012
 
     def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
-        centres = _centres(training.rows[:, :-1], seed)
-        sharpness = 0.5 / (settings["width"] * _neighbour_distances(centres)) ** 2
+        centres = _centres(training.rows[:, :-1], settings["centres"], seed)
+        sharpness = 0.5 / (settings["width"] * _neighbour_distances(centres, settings["neighbours"])) ** 2
         # -sharpness |x - centre|^2 is linear in the inputs, the last of which is a multiple of |x|^2.
         hidden = (
             np.vstack([2 * centres.T, np.full(len(centres), -centres.shape[1] / SQUARE_GAIN)]) * sharpness
@@ -43,23 +47,26 @@ class Rbf(Method):
 
         return outputs
 
+    def uncalibrated(self, arrays: Arrays, outputs: Singles) -> Singles:
+        return outputs
 
-def _centres(points: Floats, seed: int) -> Floats:
+
+def _centres(points: Floats, most: int, seed: int) -> Floats:
     from sklearn.cluster import KMeans
 
     distinct = np.unique(points, axis=0)
-    if len(distinct) <= MAX_CENTRES:
+    if len(distinct) <= most:
         return distinct
-    means = KMeans(MAX_CENTRES, init="random", n_init=1, max_iter=10, random_state=seed).fit(distinct)
+    means = KMeans(most, init="random", n_init=1, max_iter=10, random_state=seed).fit(distinct)
     return np.asarray(means.cluster_centers_)
 
 
-def _neighbour_distances(centres: Floats) -> Floats:
+def _neighbour_distances(centres: Floats, neighbours: int) -> Floats:
     from scipy.spatial.distance import cdist
 
     if len(centres) == 1:
         return np.ones(1)
-    distances: Floats = np.sort(cdist(centres, centres), axis=1)[:, 1 : NEIGHBOURS + 1].mean(axis=1)
+    distances: Floats = np.sort(cdist(centres, centres), axis=1)[:, 1 : neighbours + 1].mean(axis=1)
     # Single precision cannot resolve a narrower Gaussian.
     return distances.clip(0.05)
 
