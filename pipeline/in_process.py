@@ -38,9 +38,9 @@ class _Run:
 
     def to_the_end(self, stop: Event) -> RunReport:
         source = self._graph.source.name
-        messages = iter(cast(Source, self._built[source]))
+        messages = cast(Source, self._built[source]).until(stop)
         start = time.monotonic()
-        while not stop.is_set():
+        while True:
             with self._working(source):
                 message = next(messages, None)
             if message is None:

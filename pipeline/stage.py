@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from threading import Event
 
 from pipeline.messages import Message
 
@@ -40,6 +41,16 @@ class Source(Observable, ABC):
 
     @abstractmethod
     def __iter__(self) -> Iterator[Message]: ...
+
+    def wind_down(self) -> bool:
+        """Asks a live source to give up what it has received, and end. Others answer False."""
+        return False
+
+    def until(self, stop: Event) -> Iterator[Message]:
+        for message in self:
+            yield message
+            if stop.is_set() and not self.wind_down():
+                return
 
 
 class Series(Stage):

@@ -90,11 +90,9 @@ class Worker:
 
     def _produce(self, source: Source) -> Iterator[Message]:
         self._orders[Signal.START].wait()
-        for message in source:
+        for message in source.until(self._orders[Signal.STOP]):
             yield message
             yield from self._commands()
-            if self._orders[Signal.STOP].is_set():
-                return
 
     def _commands(self) -> Iterator[Command]:
         while self._inlet.has_message():

@@ -36,6 +36,9 @@ class Acquisition(Source):
                     yield from self._with_site(self._cutter.cut(frame))
         yield from self._with_site(self._cutter.flush())
 
+    def wind_down(self) -> bool:
+        return self._source.wind_down()
+
     def counters(self) -> Counters:
         video = {"spokes": self._spokes, "turns": self._turns.turns, "data_s": self._last_s - self._first_s}
         return video | self._navigator.counters() | self._source.counters()  # a source may know better

@@ -20,7 +20,6 @@ from stages.acquisition.live.receiver import Receiver
 from stages.acquisition.live.settings import Endpoint, InputSettings, Link, parse_endpoint, parse_sensor
 from stages.acquisition.live.watch import VideoWatch
 from stages.acquisition.router import Router
-from stages.acquisition.streams import SURVEY_S
 from stages.messages import Frame
 
 TEND_EVERY_S = 1.0
@@ -45,10 +44,11 @@ class LiveSource(Source):
         self._receiver.check()
         self._intake = Intake(self._receiver, self._clock)
         self._feeds = [Feed(sensor, self._clock) for sensor in self._sensors if isinstance(sensor, Link)]
-        self._router = _LiveRouter(settings.stream)
+        self._router = Router(settings.stream)
         self._held: list[tuple[float, Message]] = []
         self._radar_packets = self._sensor_packets = self._announced = self._dropped = 0
         self._routed_s = self._warned_s = 0.0
+        self._end_s = np.inf
 
     def __iter__(self) -> Iterator[Message]:
         self._routed_s = tended_s = now_s = self._clock.now()
@@ -62,7 +62,7 @@ class LiveSource(Source):
             )
             watch = VideoWatch(now_s, self._settings.stream)
             yield Tick(now_s)
-            while True:
+            while now_s <= self._end_s:
                 datagrams, now_s, _ = self._intake.take()
                 watch.heard(self._count(datagrams))
                 for message in self._decode(datagrams, now_s):
@@ -74,6 +74,12 @@ class LiveSource(Source):
                     self._receiver.tend()
                     self._warn_of_drops(now_s)
                     tended_s = now_s
+            yield from self._router.finish()
+            yield from (message for _, message in self._held)
+
+    def wind_down(self) -> bool:
+        self._end_s = min(self._end_s, self._clock.now())
+        return True
 
     def counters(self) -> Counters:
         return {
@@ -142,13 +148,6 @@ class LiveSource(Source):
         if unread + waiting > self._dropped and now_s > self._warned_s + WARN_EVERY_S:
             self._dropped, self._warned_s = unread + waiting, now_s
             log.warning("dropped packets", socket_buffer_full=unread, chain_too_slow=waiting)
-
-
-class _LiveRouter(Router):
-    @property
-    def held_since_s(self) -> float:
-        """While streams are compared, all else waits too, or it would overtake their video."""
-        return float(self._survey.end_s - SURVEY_S) if self._survey else np.inf
 
 
 def _time_of(message: Message) -> float:

@@ -3,6 +3,7 @@ import struct
 import time
 from contextlib import closing, contextmanager
 from itertools import pairwise
+from threading import Event
 
 import numpy as np
 import pytest
@@ -14,7 +15,9 @@ from stages.acquisition import streams
 from stages.acquisition.live import intake, listener, source, watch
 from stages.acquisition.live.settings import InputSettings
 from stages.acquisition.live.source import LiveSource
+from stages.acquisition.stage import Acquisition
 from stages.messages import Frame
+from stages.settings import AcquisitionSettings
 from tests.namespace import hosts
 from tests.stages.acquisition.builders import navico_stream, spokes
 
@@ -85,7 +88,6 @@ def beacon(*addresses):
 @pytest.fixture(autouse=True)
 def _short_survey(monkeypatch):
     monkeypatch.setattr(streams, "SURVEY_S", 0.2)
-    monkeypatch.setattr(source, "SURVEY_S", 0.2)
     monkeypatch.setattr(source, "TEND_EVERY_S", 0.1)
 
 
@@ -265,3 +267,13 @@ def test_an_interface_that_comes_late_or_comes_back_is_joined():
                 host.ip("link delete a0")
                 live.until_logged("not up", times + 1)
                 host.cable("a0", "10.1.0.1", radar, "10.1.0.2")
+
+
+def test_stopping_gives_up_all_video_that_has_arrived():
+    address, stop = free_address(), Event()
+    live = Acquisition(LiveSource(InputSettings(radar=(address,), sensors=())), AcquisitionSettings())
+    stream = live.until(stop)
+    next(stream)
+    send(video(3), address)
+    stop.set()
+    assert sum(len(message.video) for message in stream if isinstance(message, Frame)) == 3 * 32
