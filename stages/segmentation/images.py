@@ -11,7 +11,8 @@ from stages.segmentation.labelling import label_runs
 from stages.settings import SegmentationSettings
 
 LONG_SHIP_PX = 400.0
-CHIP_LEVEL = 0.3  # of the way from a chip's background to its peak
+CHIP_SIGMAS = 6.0
+CHIP_LEVELS = (0.08, 0.5)  # the least and most of the way from a chip's background to its peak
 
 
 def segment_image(image: Image, settings: SegmentationSettings) -> Echoes:
@@ -33,11 +34,14 @@ def segment_image(image: Image, settings: SegmentationSettings) -> Echoes:
 def main_echo(image: Image) -> Patches:
     """The one vessel in a cut-out picture, which may leave too little sea round it for CFAR."""
     from scipy.ndimage import uniform_filter
+    from scipy.stats import median_abs_deviation
 
     pixels = image.pixels.copy()
     smooth = uniform_filter(pixels.astype(np.float32), 3)
-    background = np.median(np.concatenate((smooth[0], smooth[-1], smooth[:, 0], smooth[:, -1])))
-    hits = smooth >= min(background + CHIP_LEVEL * (smooth.max() - background), smooth.max())
+    rim = np.concatenate((smooth[0], smooth[-1], smooth[:, 0], smooth[:, -1]))
+    background, spread = np.median(rim), median_abs_deviation(rim, scale="normal")
+    rise = np.clip(CHIP_SIGMAS * spread, *np.multiply(CHIP_LEVELS, smooth.max() - background))
+    hits = smooth >= background + rise
     rows, edges = np.nonzero(np.diff(hits, prepend=False, append=False))
     runs = np.zeros(len(rows) // 2, RUN)
     runs["row"], runs["start"], runs["stop"], runs["background"] = (
