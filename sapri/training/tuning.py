@@ -4,6 +4,7 @@ import warnings
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
+from types import MappingProxyType
 from typing import Any, Final
 
 import numpy as np
@@ -52,7 +53,7 @@ def train_member(
     samples: Samples,
     folds: Integers,
     seed: int,
-    settings: Settings = {},
+    settings: Settings = MappingProxyType({}),
     *,
     calibrate: bool = True,
 ) -> Trained:
@@ -72,6 +73,8 @@ def train_member(
             replace(samples, rows=to_inputs(trial.inputs, samples.rows)), None, trial.settings, seed
         )
     arrays = trial.inputs | network
+    if trial.settings.get("outputs") == "independent":
+        arrays["independent"] = np.ones(1)
     if calibrate:
         arrays["temperature"] = np.array([trial.temperature])
         scores = softmax(trial.outputs / trial.temperature)

@@ -10,48 +10,41 @@ from typing import Final
 
 import numpy as np
 
-from stages.classifiers.method import Method, Network, Samples, output_layer, softmax
-from stages.classifiers.settings import Settings, count, number, whitening, word
+from stages.classifiers.method import OUTPUTS, Method, Network, Samples, logistic, softmax
+from stages.classifiers.perceptron import fit_layer
+from stages.classifiers.settings import Settings, count, number, table, whitening
 from stages.messages import Floats, Singles
 from stages.model import Arrays
 
-MAX_UNITS: Final = 8  # each adds to the delay of every batch
-PATIENCE: Final = 3  # units that may fail to lower the validation error
 CANDIDATES: Final = 8
 CANDIDATE_STEPS: Final = 60
-MAX_NEWTON_WEIGHTS: Final = 150  # a Newton step costs the cube of their number
 
 
 class CascadeCorrelation(Method):
-    choices = {
-        "whitening": whitening(0.5, 0.0, 1.0),
-        "decay": number(0.3, 3.0, low=1e-6, high=1e6),
-        "unit_decay": number(2.0, 5.0, low=0, high=1e6),
-        "units": count(8, high=500),
-        "outputs": word("softmax", "independent"),
-    }  # noqa: RUF012
+    choices = table(
+        whitening=whitening(0.5, 0.0, 1.0),
+        decay=number(0.3, 3.0, low=1e-6, high=1e6),
+        unit_decay=number(2.0, 5.0, low=0, high=1e6),
+        units=count(8, low=0, high=200),  # each adds to the delay of every batch
+        patience=count(3, high=200),  # units that may fail to lower the validation error
+        outputs=OUTPUTS,
+    )
 
     def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
-        from sklearn.linear_model import LogisticRegression
-
-        validation = validation or training
+        validation, most = validation or training, settings["units"]
+        squash = logistic if settings["outputs"] == "independent" else softmax
         random = np.random.default_rng(seed)
-        small = training.rows.shape[1] * training.classes <= MAX_NEWTON_WEIGHTS
-        solver = "newton-cholesky" if small else "lbfgs"
-        layer = LogisticRegression(C=1 / settings["decay"], solver=solver, tol=1e-3)
         state, checked = (np.insert(part.rows, 0, 1, axis=1) for part in (training, validation))
-        hidden = np.zeros((MAX_UNITS, state.shape[1] + MAX_UNITS, 1))
+        hidden = np.zeros((most, state.shape[1] + most, 1))
         grown: list[tuple[float, Arrays]] = []
-        for depth in range(MAX_UNITS + 1):
-            layer.fit(state[:, 1:], training.labels, sample_weight=training.weights)
-            weights, bias = output_layer(layer.coef_.T, layer.intercept_)
-            output = np.vstack([bias, weights])
+        for depth in range(most + 1):
+            output = fit_layer(state[:, 1:], training, settings)
             arrays: Arrays = {"hidden": hidden[:depth, : len(output)], "output": output}
             grown.append((validation.log_loss(checked @ output), arrays))
             best = int(np.argmin([error for error, _ in grown]))
-            if depth in (best + PATIENCE, MAX_UNITS):
+            if depth in (best + settings["patience"], most):
                 break
-            residuals = (softmax(state @ output) - training.targets) * training.weights[:, None]
+            residuals = (squash(state @ output) - training.targets) * training.weights[:, None]
             unit = _best_candidate(state, residuals, settings["unit_decay"], random)
             hidden[depth, : len(unit), 0] = unit
             state, checked = (np.c_[part, np.cos(part @ unit)] for part in (state, checked))

@@ -3,17 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Final, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stages.classifiers.settings import Choice, Settings
+from stages.classifiers.settings import Choice, Settings, word
 from stages.messages import Floats, Integers, Singles
 from stages.model import Arrays
 
 # From inputs on the last axis to one output per class, larger for the likelier class.
 Network = Callable[[Singles], Singles]
+
+OUTPUTS: Final = word("softmax", "independent")  # the latter are each trained to 0 or 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,14 @@ class Samples:
     @property
     def targets(self) -> Floats:
         return np.eye(self.classes)[self.labels]
+
+    def class_moments(self) -> tuple[Floats, Floats]:
+        """Each class's mean and covariance, without the last input."""
+        parts = [self.rows[self.labels == label, :-1] for label in range(self.classes)]
+        centred = [part - part.mean(axis=0) for part in parts]
+        return np.array([part.mean(axis=0) for part in parts]), np.array(
+            [part.T @ part / len(part) for part in centred]
+        )
 
     def log_loss(self, outputs: Floats) -> float:
         """The weighted cross-entropy of the softmax of `outputs`."""

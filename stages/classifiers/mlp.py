@@ -1,60 +1,94 @@
-"""A multilayer perceptron with one hidden layer: back-propagation, with L-BFGS steps."""
+"""A multilayer perceptron with one or two hidden layers, trained by back-propagation."""
 
 from collections.abc import Sequence
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 
-from stages.classifiers.method import Method, Network, Samples, output_layer
-from stages.classifiers.settings import Settings, layers, number, whitening, word
+from stages.classifiers.method import OUTPUTS, Method, Network, Samples, output_layer
+from stages.classifiers.settings import Settings, count, layers, number, table, whitening, word
 from stages.messages import Singles
 from stages.model import Arrays
 
-HIDDEN_UNITS: Final = 32
 STEPS: Final = (120, 400)  # least and most: more samples take longer to fit, and overfit later
 SAMPLES_PER_STEP: Final = 20
+DESCENT: Final = {  # naming one of these asks for gradient descent in place of L-BFGS
+    "momentum": number(None, low=0, high=0.999),
+    "rate": number(None, low=1e-6, high=1),
+    "schedule": word(None, "adaptive", "constant", "invscaling"),
+}
 
 
 class Mlp(Method):
-    choices = {
-        "whitening": whitening(0.5, 0.0, 1.0),
-        "decay": number(1.0, 0.1, 5.0, low=1e-6, high=1e6),
-        "hidden": layers((32,), 1000),
-        "outputs": word("softmax", "independent"),
-    }  # noqa: RUF012
+    choices = table(
+        whitening=whitening(0.5, 0.0, 1.0),
+        decay=number(1.0, 0.1, 5.0, low=1e-6, high=1e6),
+        hidden=layers((32,), high=500),
+        activation=word("relu", "tanh"),
+        steps=count(None, high=100_000),
+        outputs=OUTPUTS,
+        **DESCENT,
+    )
 
     def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
         from sklearn.neural_network import MLPClassifier
 
         mlp = MLPClassifier(
-            (HIDDEN_UNITS,),
-            "relu",
-            solver="lbfgs",
-            alpha=settings["decay"],
-            max_iter=int(np.clip(len(training) // SAMPLES_PER_STEP, *STEPS)),
+            settings["hidden"],
+            settings["activation"],
+            max_iter=settings["steps"] or int(np.clip(len(training) // SAMPLES_PER_STEP, *STEPS)),
             random_state=seed,
+            **_solver(settings, len(training)),
         )
-        mlp.fit(training.rows, training.labels, sample_weight=training.weights)
-        output, bias = output_layer(mlp.coefs_[1], mlp.intercepts_[1])
-        return {"hidden": mlp.coefs_[0], "hidden_bias": mlp.intercepts_[0], "output": output, "bias": bias}
+        targets = training.targets if settings["outputs"] == "independent" else training.labels
+        mlp.fit(training.rows.astype(np.float32), targets, sample_weight=training.weights.astype(np.float32))
+        arrays: Arrays = {"tanh": np.ones(1)} if settings["activation"] == "tanh" else {}
+        arrays["output"], arrays["bias"] = output_layer(mlp.coefs_[-1], mlp.intercepts_[-1])
+        for name, weights, bias in zip(("hidden", "second"), mlp.coefs_[:-1], mlp.intercepts_, strict=False):
+            arrays |= {name: weights, f"{name}_bias": bias}
+        return arrays
 
     def network(self, arrays: Arrays) -> Network:
-        hidden, hidden_bias, output, bias = (
-            arrays[key] for key in ("hidden", "hidden_bias", "output", "bias")
-        )
+        names = ("hidden", "second") if "second" in arrays else ("hidden",)
+        hidden = [(arrays[name], arrays[f"{name}_bias"]) for name in names]
+        output, bias, smooth = arrays["output"], arrays["bias"], "tanh" in arrays
 
-        def outputs(inputs: Singles) -> Singles:
-            units = inputs @ hidden
-            units += hidden_bias
-            result: Singles = np.maximum(units, 0, out=units) @ output + bias
+        def outputs(units: Singles) -> Singles:
+            for weights, offsets in hidden:
+                units = units @ weights
+                units += offsets
+                units = np.tanh(units, out=units) if smooth else np.maximum(units, 0, out=units)
+            result: Singles = units @ output + bias
             return result
 
         return outputs
 
     def average(self, networks: Sequence[Arrays]) -> Arrays:
-        return {
-            "hidden": np.hstack([network["hidden"] for network in networks]),
-            "hidden_bias": np.hstack([network["hidden_bias"] for network in networks]),
-            "output": np.vstack([network["output"] for network in networks]) / len(networks),
-            "bias": np.mean([network["bias"] for network in networks], axis=0),
+        """Set the networks side by side."""
+        from scipy.linalg import block_diag
+
+        parts = {name: [network[name] for network in networks] for name in networks[0]}
+        joined = networks[0] | {
+            "hidden": np.hstack(parts["hidden"]),
+            "hidden_bias": np.hstack(parts["hidden_bias"]),
+            "output": np.vstack(parts["output"]) / len(networks),
+            "bias": np.mean(parts["bias"], axis=0),
         }
+        if "second" in parts:
+            joined |= {"second": block_diag(*parts["second"]), "second_bias": np.hstack(parts["second_bias"])}
+        return joined
+
+
+def _solver(settings: Settings, samples: int) -> dict[str, Any]:
+    if all(settings[name] is None for name in DESCENT):
+        return {"solver": "lbfgs", "alpha": settings["decay"]}
+    batch = min(samples, max(32, samples // 50))
+    return {
+        "solver": "sgd",
+        "batch_size": batch,
+        "alpha": settings["decay"] * batch / samples,  # scikit-learn charges it to each batch
+        "momentum": 0.9 if settings["momentum"] is None else settings["momentum"],
+        "learning_rate_init": settings["rate"] or 0.02,
+        "learning_rate": settings["schedule"] or "adaptive",
+        "power_t": 0.15,  # of the samples seen; with the usual 0.5, learning ends after one pass
+    }

@@ -5,22 +5,22 @@ from typing import Final
 import numpy as np
 
 from stages.classifiers.inputs import SQUARE_GAIN
+from stages.classifiers.memory import LEAST_EXPONENT
 from stages.classifiers.method import Method, Network, Samples
-from stages.classifiers.settings import Settings, count, number, whitening
+from stages.classifiers.settings import Settings, count, number, table, whitening
 from stages.messages import Floats, Singles
 from stages.model import Arrays
 
 RIDGES: Final = np.logspace(-11, -1, 21)  # as shares of the largest squared singular value
-LEAST_EXPONENT: Final = -30.0  # keeps clear of subnormal numbers, which are slow
 
 
 class Rbf(Method):
-    choices = {
-        "whitening": whitening(0.3, 0.0, 0.7),
-        "width": number(1.5, 0.7, 2.5, 4.0, low=0.01, high=100),
-        "centres": count(640, high=4000),
-        "neighbours": count(10, high=4000),
-    }  # noqa: RUF012
+    choices = table(
+        whitening=whitening(0.3, 0.0, 0.7),
+        width=number(1.5, 0.7, 2.5, 4.0, low=0.01, high=100),
+        centres=count(640, high=4000),
+        neighbours=count(10, high=4000),
+    )
 
     def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
         centres = _centres(training.rows[:, :-1], settings["centres"], seed)

@@ -4,11 +4,18 @@ from typing import Final
 
 import numpy as np
 
+from stages.classifiers.art2a import Art2a
 from stages.classifiers.cascade_correlation import CascadeCorrelation
+from stages.classifiers.gaussian_bayes import GaussianBayes
+from stages.classifiers.grnn import Grnn
 from stages.classifiers.inputs import to_inputs
+from stages.classifiers.knn import Knn
 from stages.classifiers.method import Method, softmax
 from stages.classifiers.mlp import Mlp
+from stages.classifiers.perceptron import Perceptron
+from stages.classifiers.pnn import Pnn
 from stages.classifiers.rbf import Rbf
+from stages.classifiers.threshold_tree import ThresholdTree
 from stages.messages import Singles
 from stages.model import Arrays
 
@@ -16,6 +23,13 @@ METHODS: dict[str, Method] = {
     "mlp": Mlp(),
     "rbf": Rbf(),
     "cascade_correlation": CascadeCorrelation(),
+    "perceptron": Perceptron(),
+    "pnn": Pnn(),
+    "grnn": Grnn(),
+    "gaussian_bayes": GaussianBayes(),
+    "knn": Knn(),
+    "threshold_tree": ThresholdTree(),
+    "art2a": Art2a(),
 }
 
 BLOCK_ROWS: Final = 256  # keeps the hidden units in the cache, and memory bounded

@@ -10,16 +10,20 @@ Settings = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Choice:
-    tried: tuple[Any, ...]  # the search starts from the first; a single value is a plain default
+    tried: tuple[Any, ...]  # a single value is a plain default, and None leaves it to the method
     allows: Callable[[Any], bool]
     allowed: str  # in words
 
 
-def number(*tried: float, low: float, high: float) -> Choice:
+def table(**choices: Choice) -> Mapping[str, Choice]:
+    return choices
+
+
+def number(*tried: float | None, low: float, high: float) -> Choice:
     return Choice(tried, lambda value: _within(value, Real, low, high), f"a number from {low:g} to {high:g}")
 
 
-def count(*tried: int, low: int = 1, high: int) -> Choice:
+def count(*tried: int | None, low: int = 1, high: int) -> Choice:
     return Choice(
         tried, lambda value: _within(value, Integral, low, high), f"a whole number from {low} to {high}"
     )
@@ -29,8 +33,8 @@ def whitening(*tried: float) -> Choice:
     return number(*tried, low=0, high=1)
 
 
-def word(default: str, *others: str) -> Choice:
-    words = (default, *others)
+def word(default: str | None, *others: str) -> Choice:
+    words = (default, *others) if default else others
     return Choice((default,), lambda value: isinstance(value, str) and value in words, " or ".join(words))
 
 
