@@ -10,7 +10,7 @@ from pipeline.messages import Message
 from stages.acquisition.datagrams import Datagrams
 from stages.acquisition.decoder import Decoder, Sensor
 from stages.acquisition.formats import DECODERS, SENSORS
-from stages.acquisition.streams import SURVEY_S, Stream, StreamFilter, Survey, video_bytes, video_formats
+from stages.acquisition.streams import Stream, StreamFilter, Survey, video_bytes, video_formats
 from stages.messages import Flags
 
 MAX_SILENCE_S = 10.0
@@ -47,7 +47,7 @@ class Router:
     @property
     def held_since_s(self) -> float:
         """While streams are compared, all else must wait too, or it would overtake their video."""
-        return float(self._survey.end_s - SURVEY_S) if self._survey else np.inf
+        return float(self._survey.start_s) if self._survey else np.inf
 
     def feed(self, datagrams: Datagrams) -> Iterator[Message]:
         while len(datagrams):

@@ -84,7 +84,7 @@ class Survey:
     """Holds the first seconds of traffic, so that streams can be compared with no second reading."""
 
     def __init__(self, start_s: float) -> None:
-        self.end_s = start_s + SURVEY_S
+        self.start_s, self.end_s = start_s, start_s + SURVEY_S
         self.held: list[Datagrams] = []
         self._bytes = 0
 
