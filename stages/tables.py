@@ -49,6 +49,10 @@ def column_key(name: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", name.lower()))
 
 
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.replace("\N{MINUS SIGN}", "-")))
+
+
 class Numbers:
     """Reads one file's numbers, with decimal points or decimal commas."""
 
@@ -56,6 +60,11 @@ class Numbers:
         self._path = path
         self._decimal: set[str] = set()  # the marks that have been seen where they can only be decimal
         self._doubtful: dict[str, str] = {}  # for the others, a cell such as 1,200
+
+    @property
+    def doubtful_marks(self) -> set[str]:
+        """Those that were read as decimal, and could so far have been thousands separators."""
+        return set(self._doubtful)
 
     def read(self, cell: str, line: int, column: str) -> float:
         text = cell.replace("\N{MINUS SIGN}", "-")
