@@ -23,7 +23,7 @@ MOST_STREAMS = 16
 MOST_TURN_SPOKES = 32768  # a stopped antenna never ends its turn
 
 
-def inspect(path: Path) -> dict[str, Any]:
+def inspect(path: Path, only: str | None = None) -> dict[str, Any]:
     """Video streams come busiest first."""
     kind = kind_of(path)
     report: dict[str, Any] = {"file": str(path), "kind": kind, "streams": []}
@@ -38,9 +38,10 @@ def inspect(path: Path) -> dict[str, Any]:
             "plots": sum(plots),
             "data_s": round(times_s[-1] - times_s[0], 3),
         }
-    check_inputs([path])
-    streams = [_survey(path, stream) for stream, _ in streams_in(path).most_common(MOST_STREAMS)]
-    return report | {"streams": streams}
+    check_inputs([path], only)
+    streams = [stream for stream, _ in streams_in(path).most_common(MOST_STREAMS)]
+    wanted = [stream for stream in streams if not only or only.strip() in (stream.address, str(stream))]
+    return report | {"streams": [_survey(path, stream) for stream in wanted or streams]}
 
 
 def _survey(path: Path, stream: Stream) -> dict[str, Any]:
@@ -105,7 +106,7 @@ class _Tally(Source):
 
 
 def one_turn(path: Path, stream: str | None, wanted: int | None) -> tuple[int, list[Frame]]:
-    """A turn's number and frames. By default the first that is whole and at one range, or else the fullest."""
+    """A turn's number and frames. By default the first whole one at one range, or else the fullest."""
     best: tuple[int, int, list[Frame]] = (0, -1, [])
     for number, frames in enumerate(_turns(path, stream)):
         angle_deg = np.concatenate([[0], *(frame.angle_deg for frame in frames), [360]])

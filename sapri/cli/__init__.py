@@ -20,6 +20,13 @@ for command in (play.demo, run.run, play.replay, inspect.inspect, simulate.simul
     app.command()(command)
 
 
+@app.callback()
+def _before_each_command() -> None:
+    from pipeline.logs import configure_logs
+
+    configure_logs(level="warning")  # structlog would write to stdout
+
+
 def main() -> None:
     try:
         app(prog_name="sapri")

@@ -22,13 +22,13 @@ def inspect(
     as_json: AsJson = False,
 ) -> None:
     """Say what a file holds, and draw a turn of its video."""
-    from pipeline.logs import configure_logs
     from sapri import inspection
 
-    configure_logs(level="warning")
+    if not png and turn is not None:
+        raise InputError("--turn chooses what --png draws, so give that too")
     if png and (png.suffix.lower() != ".png"):
         raise InputError(f"{png}: the picture's name must end in .png")
-    report = inspection.inspect(path)
+    report = inspection.inspect(path, stream)
     if png:
         from sapri.pictures import draw_turn
 

@@ -63,7 +63,7 @@ def replay(
     from sapri.cli.running import configure, run_and_report
     from sapri.inputs import opener
 
-    settings = configure(config, model, plots, targets, inputs)
+    settings = configure(config, model, plots, targets)
     graph = radar_chain(opener(inputs, stream, pixel_m), settings, speed)
     title = inputs[0].name if len(inputs) == 1 else f"{len(inputs)} files"
     if not run_and_report(

@@ -5,7 +5,7 @@ import math
 import signal
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -24,13 +24,7 @@ from sapri.config import Config, load_config
 from stages.tactical.line_file import is_stdout
 
 
-def configure(
-    path: Path | None,
-    model: Path | None,
-    plots: Path | None,
-    targets: Path | None,
-    inputs: Sequence[Path] = (),
-) -> Config:
+def configure(path: Path | None, model: Path | None, plots: Path | None, targets: Path | None) -> Config:
     """The file's settings, with the command line's laid over them."""
     config = load_config(path)
     recognition = replace(config.recognition, model=model or config.recognition.model)
@@ -38,20 +32,20 @@ def configure(
         config.output, plots=plots or config.output.plots, targets=targets or config.output.targets
     )
     for written in filter(None, (output.plots, output.targets)):
-        _refuse_to_overwrite(written, filter(None, (path, *inputs)))
+        _refuse_to_overwrite(written)
     return replace(config, recognition=recognition, output=output)
 
 
-def _refuse_to_overwrite(path: Path, inputs: Iterable[Path]) -> None:
-    """A slip such as `--plots *.pcap` must not cost a recording or a model."""
+def _refuse_to_overwrite(path: Path) -> None:
+    """A slip such as `--plots *.pcap` must not cost a recording, a table or a model."""
     try:
         if not path.is_file() or is_stdout(path):
             return
-        if any(read.exists() and path.samefile(read) for read in inputs):
-            raise InputError(f"{path}: is also an input, so it will not be overwritten")
         with path.open("rb") as file:
-            if b"\0" in file.read(4096):
-                raise InputError(f"{path}: holds binary data, so it will not be overwritten")
+            head = file.read(4096)
+        is_named_json = path.suffix.lower() in ("", ".json", ".jsonl", ".ndjson")
+        if b"\0" in head or not (is_named_json or head[:1] in (b"", b"{")):
+            raise InputError(f"{path}: exists and is not JSON Lines, so it will not be overwritten")
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from None
 
@@ -79,6 +73,8 @@ def run_and_report(
         stream = sys.stderr if piped else sys.stdout
         if as_json:
             print(json.dumps(summary), file=stream, flush=True)
+        elif "images" in summary:
+            print("{plots:,} boxes in {images:,} images, in {wall_s:.2f} s.".format_map(summary), file=stream)
         else:
             Console(file=stream).print(target_table(title, report))
             print(_sentence(summary), file=stream, flush=True)
@@ -87,7 +83,7 @@ def run_and_report(
 
 def summarise(report: RunReport) -> dict[str, Any]:
     read, tracked = report.stages["acquisition"].counters, report.stages["tactical"].counters
-    return {
+    return {name: read[name] for name in ("images",) if name in read} | {
         "spokes": read["spokes"],
         "turns": read["turns"],
         "plots": tracked["plots"],
@@ -105,10 +101,9 @@ def summarise(report: RunReport) -> dict[str, Any]:
 
 
 def _sentence(summary: dict[str, Any]) -> str:
-    sentence = (
-        "{plots:,} plots and {targets:,} tracked targets from {spokes:,} spokes ({turns:,} whole turns): "
-        "{data_s:.1f} s of video in {wall_s:.2f} s."
-    )
+    read = "{spokes:,} spokes ({turns:,} whole turns)" if summary["spokes"] else "{turns:,} scans"
+    sentence = "{plots:,} plots and {targets:,} tracked targets from " + read
+    sentence += ": {data_s:.1f} s of data in {wall_s:.2f} s."
     if summary["malformed"] or summary["incomplete"]:
         sentence += " Skipped datagrams: {malformed:,} malformed, {incomplete:,} incomplete."
     return sentence.format_map(summary)

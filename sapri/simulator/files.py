@@ -66,7 +66,7 @@ def _blamed_on(path: Path) -> Iterator[None]:
 
 
 def _refuse_to_overwrite(path: Path) -> None:
-    """A slip must not cost a real recording. Text, and what the simulator wrote, can go."""
+    """A slip must not cost a real recording. Only what the simulator writes can go."""
     if not path.exists():
         return
     if not path.is_file():
@@ -75,7 +75,7 @@ def _refuse_to_overwrite(path: Path) -> None:
         head = file.read(1 << 16)
     with suppress(EOFError, gzip.BadGzipFile, zlib.error), gzip.open(path) as unzipped:
         head = unzipped.read(1 << 16)
-    if b"\0" in head and PREFIX + bytes(4) not in head:
+    if head[:1] not in (b"", b"{") and PREFIX + bytes(4) not in head:
         raise InputError(f"{path}: holds data that was not simulated, so it will not be overwritten")
 
 

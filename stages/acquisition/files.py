@@ -8,12 +8,12 @@ from pathlib import Path
 
 import structlog
 
+from pipeline.errors import InputError
 from pipeline.messages import Message
 from pipeline.stage import Counters, Source
 from stages.acquisition.capture.reader import Capture
 from stages.acquisition.capture.udp import UdpReader
 from stages.acquisition.clock import SteadyClock
-from stages.acquisition.datagrams import Datagrams
 from stages.acquisition.formats import DECODERS
 from stages.acquisition.router import Router
 from stages.acquisition.streams import Stream, StreamFilter, video_bytes, video_formats
@@ -28,23 +28,23 @@ class FileSource(Source):
     def __init__(self, paths: Iterable[str | Path], stream: str | None = None) -> None:
         self._paths = [Path(path) for path in paths]
         self._stream = stream
-        self._chosen = stream or (_busiest(self._paths[0]) if self._paths else None)
-        self._router = Router(self._chosen)
-        self._malformed = 0
+        self._router = Router(stream)
+        self._chosen: Stream | None = None
         self._udp = UdpReader()
         self._progress = 0.0
+        check_inputs(self._paths, stream)
+        self._choose_stream(self._paths[0])
 
     def __iter__(self) -> Iterator[Message]:
         clock = SteadyClock()
-        sizes = [_size(path) for path in self._paths]
+        sizes = [path.stat().st_size for path in self._paths]
         done, total = 0, max(sum(sizes), 1)
         for index, (path, size) in enumerate(zip(self._paths, sizes, strict=True)):
-            if index and not self._stream and (chosen := _busiest(path)) != self._chosen:
-                self._malformed += self._router.malformed
-                self._chosen, self._router = chosen, Router(chosen)
+            if index:
+                self._choose_stream(path)
             capture = Capture(path, self._udp)
             clock.start_file()
-            for datagrams, _ in _checked(capture, self._stream):
+            for datagrams in capture:
                 yield from self._router.feed(replace(datagrams, time_s=clock.steady(datagrams.time_s)))
                 self._progress = min((done + capture.position) / total, 1.0)
             yield from self._router.finish()
@@ -59,17 +59,39 @@ class FileSource(Source):
     def counters(self) -> Counters:
         return {
             "progress": self._progress,
-            "malformed": self._malformed + self._router.malformed,
+            "malformed": self._router.malformed,
             "incomplete": self._udp.fragments.incomplete + self._udp.clipped,
         }
 
+    def _choose_stream(self, path: Path) -> None:
+        """Keep the stream for as long as the files hold it; else take the busiest."""
+        streams = Counter[Stream]() if self._stream else streams_in(path, COMPARED_BYTES)
+        if not streams or self._chosen in streams:
+            return
+        self._chosen, *others = (stream for stream, _ in streams.most_common(MAX_STREAMS_NAMED))
+        self._router.allow(str(self._chosen) if others else None)
+        if others:
+            structlog.get_logger().warning(
+                "taking the busiest of several video streams; --stream chooses another",
+                file=str(path),
+                stream=str(self._chosen),
+                others=",".join(map(str, others)),
+            )
+
 
 def check_inputs(paths: Iterable[str | Path], stream: str | None = None) -> None:
-    """Raise InputError for a file that cannot be played. Reads each as far as its first video."""
+    """Raise InputError unless every file is a capture, and one of them holds the wanted video."""
+    found, faults = False, []
     for path in paths:
-        for _, has_video in _checked(Capture(Path(path)), stream):
-            if has_video:
-                break
+        capture = Capture(Path(path))
+        if found:
+            next(iter(capture), None)
+        elif fault := _lack_of_video(capture, stream):
+            faults.append(fault)
+        else:
+            found = True
+    if faults and not found:
+        raise faults[0]
 
 
 def streams_in(path: Path, most_bytes: float = math.inf) -> Counter[Stream]:
@@ -83,37 +105,19 @@ def streams_in(path: Path, most_bytes: float = math.inf) -> Counter[Stream]:
     return totals
 
 
-def _busiest(path: Path) -> str | None:
-    """None where there is no choice to make."""
-    streams = [str(stream) for stream, _ in streams_in(path, COMPARED_BYTES).most_common(MAX_STREAMS_NAMED)]
-    if len(streams) < 2:
-        return None
-    structlog.get_logger().warning(
-        "taking the busiest of several video streams; --stream chooses another",
-        file=str(path),
-        stream=streams[0],
-        others=",".join(streams[1:]),
-    )
-    return streams[0]
-
-
-def _checked(capture: Capture, stream: str | None) -> Iterator[tuple[Datagrams, bool]]:
-    """The file's batches, each with whether the wanted video has appeared. Raises if it never does."""
-    wanted, found = StreamFilter(stream), False
+def _lack_of_video(capture: Capture, stream: str | None) -> InputError | None:
+    """Reads as far as the first of the wanted video."""
+    wanted = StreamFilter(stream)
     others: set[str] = set()
     for datagrams in capture:
-        if not found:
-            found = bool((video_formats(datagrams[wanted.allows(datagrams)], DECODERS) >= 0).any())
-            if not found and len(others) < MAX_STREAMS_NAMED:
-                others.update(map(str, video_bytes(datagrams, DECODERS)))
-        yield datagrams, found
-    if found:
-        return
+        if (video_formats(datagrams[wanted.allows(datagrams)], DECODERS) >= 0).any():
+            return None
+        if len(others) < MAX_STREAMS_NAMED:
+            others.update(map(str, video_bytes(datagrams, DECODERS)))
     if others:
-        raise capture.fault(
-            f"has no video on {stream}, only on {', '.join(sorted(others)[:MAX_STREAMS_NAMED])}"
-        )
-    raise capture.fault(f"holds no radar video{_likely_cause(capture)}")
+        named = ", ".join(sorted(others)[:MAX_STREAMS_NAMED])
+        return capture.fault(f"has no video on {stream}, only on {named}")
+    return capture.fault(f"holds no radar video{_likely_cause(capture)}")
 
 
 def _likely_cause(capture: Capture) -> str:
@@ -127,10 +131,3 @@ def _likely_cause(capture: Capture) -> str:
     if capture.udp.fragments.incomplete:
         return ": IP fragments are missing, as when a capture is filtered by port"
     return f" of a known format ({', '.join(decoder.name for decoder in DECODERS)})"
-
-
-def _size(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except OSError:
-        return 0  # Reading it will give the cause.

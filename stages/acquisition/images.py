@@ -17,6 +17,8 @@ from pipeline.stage import Counters, Source
 from stages.messages import Bytes, Image, Singles
 
 MAX_SAMPLES = 200_000_000  # pixels times bands
+# Values that can only mark missing data, such as -9999: no amplitude or decibel level is out here.
+NO_DATA_BELOW, NO_DATA_ABOVE = -900.0, 1e18
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _OTHERS = (b"\x89PNG", b"\xff\xd8\xff")
 
@@ -56,7 +58,7 @@ def read_image(path: Path) -> Bytes | Singles:
         return np.ascontiguousarray(bands[..., 0])
     with np.errstate(over="ignore", invalid="ignore"):
         pixels: Singles = (abs(bands) if bands.dtype.kind == "c" else bands).mean(axis=2).astype(np.float32)
-    known = abs(pixels) < 1e18  # larger values mark missing data, and their squares would overflow
+    known = (pixels > NO_DATA_BELOW) & (pixels < NO_DATA_ABOVE)
     darkest = pixels.min(where=known, initial=np.inf) if known.any() else 0
     pixels[~known] = darkest
     return pixels - min(darkest, 0)  # decibels can be negative
@@ -69,6 +71,8 @@ def _read_picture(path: Path) -> NDArray[Any]:
     def read() -> NDArray[Any]:
         with Pillow.open(path, formats=("PNG", "JPEG")) as picture:
             _check_size(path, (*picture.size, len(picture.getbands())))
+            if picture.format == "PNG" and picture.mode in ("RGB", "RGBA") and _is_16_bit_png(path):
+                return _read_wide_png(path)
             grey = picture if picture.mode in ("L", "I", "I;16") else picture.convert("L")
             return np.asarray(grey)[..., None]
 
@@ -87,6 +91,19 @@ def _read_picture(path: Path) -> NDArray[Any]:
     return pixels
 
 
+def _is_16_bit_png(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(25)[24] == 16
+
+
+def _read_wide_png(path: Path) -> NDArray[Any]:
+    """Pillow would keep only the high byte of each colour."""
+    import imagecodecs
+
+    bands = imagecodecs.png_decode(path.read_bytes())
+    return bands[..., : 3 if bands.shape[2] > 2 else 1]
+
+
 def _read_tiff(path: Path) -> NDArray[Any]:
     import tifffile
 
@@ -98,6 +115,8 @@ def _read_tiff(path: Path) -> NDArray[Any]:
         bands = np.moveaxis(samples, 0, 2).reshape(*samples.shape[1:3], -1)
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
             return np.asarray(page.colormap.T[bands[..., 0]])
+        if "GDAL_NODATA" in page.tags:
+            bands = np.where(bands == page.nodata, np.nan, bands)
         alphas = sum(kind != tifffile.EXTRASAMPLE.UNSPECIFIED for kind in page.extrasamples)
         bands = bands[..., : bands.shape[2] - alphas]
         return bands.max() - bands if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE else bands

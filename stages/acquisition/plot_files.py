@@ -1,6 +1,7 @@
 """Plots that another system has found, from CSV files. They go straight to the tracker."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
@@ -89,6 +90,14 @@ def _entries(path: Path) -> Iterator[Entry]:
         yield entry
     if latest_s == -math.inf:
         raise InputError(f"{path}: holds a header but no scans")
+    if not _ends_a_line(path):
+        structlog.get_logger().warning("the last row has no line end, so it may be cut short", file=str(path))
+
+
+def _ends_a_line(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() in b"\r\n"
 
 
 def _entry(cells: dict[str, str], numbers: Numbers, line: int) -> Entry:

@@ -14,6 +14,7 @@ from stages.acquisition.streams import Stream, StreamFilter, Survey, video_bytes
 from stages.messages import Flags
 
 MAX_SILENCE_S = 10.0
+MAX_HOLD_S = 0.3  # of silence, before a decoder must give up a spoke that may lack a part
 MAX_RADARS = 64
 
 
@@ -49,6 +50,10 @@ class Router:
         """While streams are compared, all else must wait too, or it would overtake their video."""
         return float(self._survey.start_s) if self._survey else np.inf
 
+    def allow(self, stream: str | None) -> None:
+        """Narrow the next choice to one stream, or to none in particular."""
+        self._filter = StreamFilter(stream)
+
     def feed(self, datagrams: Datagrams) -> Iterator[Message]:
         while len(datagrams):
             if self._survey:
@@ -66,12 +71,12 @@ class Router:
         """Let time pass with no datagram, as a live source must."""
         if self._survey and time_s > self._survey.end_s:
             yield from self._choose(self._survey)
+        if self.stream and time_s > self._heard_s + MAX_HOLD_S:
+            yield from self._radar(self.stream.decoder, self.stream.sender).finish()
 
     def finish(self) -> Iterator[Message]:
         """Give up what is held at the end of a file. The next may carry on, or hold another stream."""
         yield from self.advance(np.inf)
-        if self.stream:
-            yield from self._radar(self.stream.decoder, self.stream.sender).finish()
         self._heard_s = -np.inf
 
     def _on_stream(self, datagrams: Datagrams) -> Flags:

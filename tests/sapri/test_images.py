@@ -3,6 +3,7 @@ import json
 import struct
 import zlib
 
+import imagecodecs
 import numpy as np
 import tifffile
 from hypothesis import given
@@ -29,6 +30,11 @@ WRITERS = {
     "float.tif": lambda path: tifffile.imwrite(path, np.where(SEA > 0, SEA / 255, np.nan).astype("f4")),
     "double.tif": lambda path: tifffile.imwrite(path, SEA / 1e4 - 5),
     "planes.tif": lambda path: tifffile.imwrite(path, [SEA, SEA], planarconfig="separate", tile=(64, 64)),
+    "no data.tif": lambda path: tifffile.imwrite(path, np.where(SEA > 0, SEA, np.float32(-9999))),
+    "tagged.tif": lambda path: tifffile.imwrite(
+        path, np.where(SEA > 0, SEA, np.uint16(65535)), extratags=[(42113, "s", 0, "65535")]
+    ),
+    "wide rgb.png": lambda path: imagecodecs.imwrite(path, np.dstack([SEA.astype(np.uint16)] * 3)),
     "no suffix": lambda path: Image.fromarray(SEA).save(path, "png"),
 }
 
@@ -54,8 +60,9 @@ def test_with_a_pixel_size_the_model_answers(tmp_path):
 def test_a_cut_image_gives_what_it_holds(tmp_path):
     WRITERS["grey.png"](path := tmp_path / "a.png")
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    done = sapri("replay", path, "--plots", tmp_path / "plots", "--in-process")
+    done = sapri("replay", path, "--plots", tmp_path / "plots", "--in-process", "--json")
     assert "cut short" in done.stderr
+    assert json.loads(done.stdout)["images"] == 1
     np.testing.assert_allclose(read_lines(tmp_path / "plots")[0]["box"], BOXES[0], atol=1)
 
 

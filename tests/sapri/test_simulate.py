@@ -233,7 +233,7 @@ def test_an_interruption_leaves_the_old_files(tmp_path):
         raise KeyboardInterrupt
 
     old = tmp_path / "old.pcap"
-    old.write_bytes(b"old")
+    old.write_bytes(b"{old}")
     with pytest.raises(KeyboardInterrupt):
         write_files({old: [b"new"], tmp_path / "truth": interrupted()})
-    assert (list(tmp_path.iterdir()), old.read_bytes()) == ([old], b"old")
+    assert (list(tmp_path.iterdir()), old.read_bytes()) == ([old], b"{old}")
