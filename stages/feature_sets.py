@@ -29,8 +29,27 @@ def _fields(chips: Bytes) -> Singles:
     return fields.reshape(len(chips), FIELDS_PER_SIDE**2)
 
 
-CHIP_SETS: Final[dict[str, Callable[[Bytes], Singles]]] = {"pixels": _pixels, "fields": _fields}
+def _profile(chips: Bytes) -> Singles:
+    """Brightness along the keel and beside it, and how it repeats, as cranes and hatches make it do."""
+    count, middle = len(chips), CHIP_SIDE // 2
+    side = chips[:, middle:].astype(np.float32) + chips[:, middle - 1 :: -1]  # port is like starboard
+    side = np.maximum(side - side[:, -1].mean(axis=1)[:, None, None], 0)
+    side /= side.max(axis=1).mean(axis=1)[:, None, None] + 0.5
+    keel = side[:, 0]
+    beside = side[:, 1:4].reshape(count, 3, 8, 4).mean(axis=3).reshape(count, 24)
+    repeats = abs(np.fft.rfft(keel * _TAPER))[:, 3:15].reshape(count, 6, 2).mean(axis=2)
+    return np.hstack([keel.reshape(count, middle, 2).mean(axis=2), beside, np.log(0.1 + repeats)])
+
+
+_TAPER: Final = np.hanning(CHIP_SIDE + 2)[1:-1].astype(np.float32)
+
+CHIP_SETS: Final[dict[str, Callable[[Bytes], Singles]]] = {
+    "pixels": _pixels,
+    "fields": _fields,
+    "profile": _profile,
+}
 FEATURE_SETS: Final = ("measures", *CHIP_SETS)
+DEFAULT_CHIP_FEATURES: Final[tuple[str, ...]] = ("measures",)  # for data with chips, unless a recipe says
 
 
 def feature_rows(sets: Sequence[str], measures: Singles, chips: Bytes | None) -> Singles:

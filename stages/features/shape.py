@@ -154,16 +154,23 @@ def _draw_chip(
     for row in range(rows):
         for column in range(columns):
             framed[row + 1, column + 1] = patch[row, column]
-    step, half = side / len(chip), (len(chip) - 1) / 2
+    # Where a pixel of the chip spans several cells, one sample would turn a ship's structure into noise.
+    fine = 2 if side / len(chip) > max(dx, dy) else 1
+    size, total = fine * len(chip), np.zeros(chip.shape, np.float32)
+    step, half = side / size, (size - 1) / 2
     x_step, y_step = step * axis.cos / dx, step * axis.sin / dy
-    for row in range(len(chip)):
+    for row in range(size):
         left = 1 + (axis.x - (row - half) * step * axis.sin) / dx - half * x_step
         top = 1 + (axis.y + (row - half) * step * axis.cos) / dy - half * y_step
-        for column in range(len(chip)):
+        sums = total[row // fine]
+        for column in range(size):
             # In this order, min and max also turn a NaN into a place inside the frame.
             x = min(columns + 1.0, max(0.0, left + column * x_step))
             y = min(rows + 1.0, max(0.0, top + column * y_step))
             i, j = int(y), int(x)
             upper = framed[i, j] + (x - j) * (framed[i, j + 1] - framed[i, j])
             lower = framed[i + 1, j] + (x - j) * (framed[i + 1, j + 1] - framed[i + 1, j])
-            chip[row, column] = min(255.0, max(0.0, 255 * (upper + (y - i) * (lower - upper)) + 0.5))
+            sums[column >> (fine - 1)] += upper + (y - i) * (lower - upper)
+    for row in range(len(chip)):
+        for column in range(len(chip)):
+            chip[row, column] = min(255.0, max(0.0, 255 * total[row, column] / fine**2 + 0.5))
