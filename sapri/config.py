@@ -4,7 +4,7 @@ import difflib
 import tomllib
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from pipeline.errors import InputError
 from stages.acquisition.live.settings import InputSettings
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
 MAX_BYTES = 2**20
+
+Settings = TypeVar("Settings")
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,11 @@ class Config:
 
 def load_config(path: Path | None) -> Config:
     """Read and check a file, or give the defaults. Paths in it count from its own folder."""
-    if path is None:
-        return Config()
+    return Config() if path is None else read_toml(path, Config)
+
+
+def read_toml(path: Path, kind: type[Settings]) -> Settings:
+    """Read a file into a dataclass, and check it."""
     from pydantic import TypeAdapter, ValidationError
 
     try:
@@ -50,13 +55,14 @@ def load_config(path: Path | None) -> Config:
             text = file.read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
             raise InputError(f"{path}: too large for a configuration (over 1 MiB)")
-        config = TypeAdapter(Config).validate_python(_lower_keys(tomllib.loads(text)))
+        config = TypeAdapter(kind).validate_python(_lower_keys(tomllib.loads(text)))
     except OSError as error:
         raise InputError(f"{path}: cannot read: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text, which TOML requires") from None
     except ValidationError as error:
-        raise InputError(f"{path}: {'; '.join(map(_explain, error.errors()[:5]))}") from None
+        causes = (_explain(cause, kind) for cause in error.errors()[:5])
+        raise InputError(f"{path}: {'; '.join(causes)}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
     return _anchored(config, path.parent)  # type: ignore[no-any-return]
@@ -83,11 +89,11 @@ def _anchored(value: Any, folder: Path) -> Any:
     return value
 
 
-def _explain(error: "ErrorDetails") -> str:
+def _explain(error: "ErrorDetails", kind: type) -> str:
     key = ".".join(str(part) for part in error["loc"] if isinstance(part, str))
     if error["type"] != "unexpected_keyword_argument":
-        return f"{key}: {error['msg'].removeprefix('Value error, ')}"
-    known = _keys(Config)
+        return f"{key}: {error['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+    known = _keys(kind)
     misplaced = [name for name in known if name.split(".")[-1] == key.split(".")[-1]]
     nearest = misplaced or difflib.get_close_matches(key, known, n=1)
     return f"unknown key {key}" + (f" (did you mean {nearest[0]}?)" if nearest else "")

@@ -1,12 +1,9 @@
 """Rebuilds the shipped model from the simulator: `python -m sapri.models.build`."""
 
-from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from rich.progress import track
 
 from pipeline.graph import Graph, Node
@@ -16,8 +13,8 @@ from sapri.chain import echo_chain
 from sapri.config import Config
 from sapri.models import DEFAULT_MODEL
 from sapri.simulator import Simulation, Truth, random_radar, random_scene
-from sapri.training import classify, train_ensemble
-from stages.messages import MEASURES, NON_VESSEL, Features, Integers, Singles
+from sapri.training import Dataset, classify, train_ensemble
+from stages.messages import MEASURES, NON_VESSEL, UNKNOWN, Features
 from stages.model import Model
 
 SIZES, SIZE_LIMITS_M = ("small", "medium", "large"), (25.0, 100.0)
@@ -25,13 +22,7 @@ TRAINING_SEEDS, TEST_SEEDS = range(1200), range(100_000, 100_200)
 MOST_PER_CAUSE = 6  # of each kind of non-vessel in a scene, so that a stormy one does not rule the rest
 
 
-class Examples(NamedTuple):
-    rows: Singles
-    labels: NDArray[np.str_]
-    scenes: Integers
-
-
-def examples_from(seed: int) -> Examples:
+def examples_from(seed: int) -> Dataset:
     """One turn of a random radar over a random sea, through the chain's own stages."""
     rng = np.random.default_rng(seed)
     radar = random_radar(rng)
@@ -58,20 +49,24 @@ def examples_from(seed: int) -> Examples:
     for kind in ("land", "rain", "nothing"):
         chosen.append(rng.permutation(np.flatnonzero(usable & (causes.kind == kind)))[:MOST_PER_CAUSE])
     kept = np.concatenate(chosen)
-    return Examples(rows[kept], labels[kept], np.full(len(kept), seed))
+    chips = np.concatenate([batch.chips for batch in batches])
+    scenes, cell_m = np.full(len(rows), seed), np.full(len(rows), batches[-1].sweep.cell_m)
+    return Dataset(MEASURES, rows, labels, chips, scenes, cell_m=cell_m).take(kept)
 
 
-def examples(seeds: range) -> Examples:
+def examples(seeds: range) -> Dataset:
     with ProcessPoolExecutor() as pool:
-        scenes: Iterable[Examples] = track(pool.map(examples_from, seeds), "Simulating", total=len(seeds))
-        return Examples(*map(np.concatenate, zip(*scenes, strict=True)))
+        scenes = list(track(pool.map(examples_from, seeds), "Simulating", total=len(seeds)))
+    columns = ("rows", "labels", "chips", "groups", "cell_m")
+    joined = {name: np.concatenate([getattr(scene, name) for scene in scenes]) for name in columns}
+    return Dataset(MEASURES, **joined)
 
 
-def print_confusion(model: Model, test: Examples) -> None:
-    answers = np.array(model.classes)[classify(model, test.rows).label]
-    names = (*SIZES, NON_VESSEL)
+def print_confusion(model: Model, test: Dataset) -> None:
+    answers = np.array([*model.classes, UNKNOWN])[classify(model, test).label]
+    names = (*SIZES, NON_VESSEL, UNKNOWN)
     print(f"{'truth':>12}{'echoes':>12}", *(f"{name:>11}" for name in names))
-    for truth in names:
+    for truth in names[:-1]:
         given = answers[test.labels == truth]
         print(f"{truth:>12}{len(given):>12}", *(f"{np.mean(given == name):>11.0%}" for name in names))
 
@@ -79,7 +74,7 @@ def print_confusion(model: Model, test: Examples) -> None:
 def main() -> None:
     training = examples(TRAINING_SEEDS)
     print(f"Training on {len(training.rows):,} echoes")
-    model = train_ensemble(training.rows, training.labels, measures=MEASURES, groups=training.scenes)
+    model = train_ensemble(training)
     model.save(DEFAULT_MODEL)
     print_confusion(model, examples(TEST_SEEDS))
 

@@ -1,28 +1,59 @@
-"""Classifies rows offline, with the chain's own members and rule."""
+"""Classifies a dataset offline, with the chain's own members, combiner and gate."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pipeline.errors import InputError
-from stages.classifiers.scorer import Scorer
-from stages.combiner.rules import rule_of
-from stages.messages import Floats, Integers, Singles
-from stages.model import Model
+from sapri.training.dataset import Dataset
+from stages.classifiers.structure import structure_of
+from stages.combiner.fusion import Answers, Fusion, misfit
+from stages.messages import Floats
+from stages.model import Member, Model
 
 
-@dataclass(frozen=True, eq=False)
-class Answers:
-    votes: Singles  # members x rows x classes
-    label: Integers  # index into the model's classes
-    confidence: Floats
-
-
-def classify(model: Model, rows: ArrayLike) -> Answers:
+def classify(model: Model, dataset: Dataset) -> Answers:
+    """Samples of another unit or a far resolution are unknown, and have no confidence."""
+    _check_fit(model, dataset)
     with np.errstate(over="ignore"):  # the members hold every measure to a finite range
-        table = np.asarray(rows, np.float32)
-    if table.ndim != 2:
-        raise InputError(f"the data must be rows x measures, and has the shape {table.shape}")
-    votes = np.array([Scorer(model, name)(table) for name in model.members])
-    return Answers(votes, *rule_of(model)(votes))
+        rows = np.asarray(dataset.rows, np.float32)
+    votes = np.array([structure_of(model, name)(rows, dataset.chips) for name in model.members])
+    answers = Fusion(model)(votes, rows, dataset.chips)
+
+    cells, which = np.unique(_cells_m(dataset), return_inverse=True)
+    causes = np.array([misfit(model, dataset.unit, cell_m) for cell_m in cells], object)[which]
+    unfit = causes != ""
+    return replace(
+        answers,
+        label=np.where(unfit, -1, answers.label),
+        confidence=np.where(unfit, np.nan, answers.confidence),
+        reasons=np.where(unfit, causes, answers.reasons),
+    )
+
+
+def _cells_m(dataset: Dataset) -> Floats:
+    return np.array([math.nan]) if dataset.cell_m is None else dataset.cell_m
+
+
+def _check_fit(model: Model, dataset: Dataset) -> None:
+    wanted, given = model.measures, tuple(dataset.measures)
+    if dataset.rows.shape[1:] != (len(given),):
+        raise InputError(
+            f"{dataset.name}: {len(given)} measures do not fit rows of shape {dataset.rows.shape}"
+        )
+    if dataset.chips is None and any(map(_takes_chips, model.ensemble.values())):
+        raise InputError(f"{model.source}: the model takes chips, and {dataset.name} has none")
+    if len(wanted) != len(given):
+        raise InputError(
+            f"{model.source}: the model takes {len(wanted)} measures, and {dataset.name} has {len(given)}"
+        )
+    for column, (ours, theirs) in enumerate(zip(wanted, given, strict=True), 1):
+        if ours != theirs:
+            raise InputError(
+                f"{model.source}: the model's measure {column} is {ours!r}, and in {dataset.name} it is {theirs!r}"
+            )
+
+
+def _takes_chips(member: Member) -> bool:
+    return member.features != ("measures",) or any(map(_takes_chips, member.after))

@@ -1,21 +1,30 @@
-"""The rules that a model file can name."""
+"""The combiners that a model file can name, in the order of a report."""
 
-from collections.abc import Callable
-
-from pipeline.errors import InputError
-from stages.combiner.max_sum import max_sum
-from stages.messages import Floats, Integers, Singles
-from stages.model import Model
-
-# From members x samples x classes, each sample's class (-1 is unknown) and confidence.
-Rule = Callable[[Singles], tuple[Integers, Floats]]
+from stages.combiner import (
+    bayes,
+    borda,
+    dempster_shafer,
+    dynamic_selection,
+    judges,
+    max_sum,
+    mean,
+    mixture_of_experts,
+    vote,
+)
+from stages.combiner.rule import Rule
 
 RULES: dict[str, Rule] = {
-    "max_sum": max_sum,
+    "max_sum": max_sum.MAX_SUM,
+    "vote": vote.VOTE,
+    "weighted_vote": vote.WEIGHTED_VOTE,
+    "mean": mean.MEAN,
+    "weighted_mean": mean.WEIGHTED_MEAN,
+    "perceptron_judge": judges.PERCEPTRON_JUDGE,
+    "mlp_judge": judges.MLP_JUDGE,
+    "rbf_judge": judges.RBF_JUDGE,
+    "borda": borda.BORDA,
+    "bayes": bayes.BAYES,
+    "dempster_shafer": dempster_shafer.DEMPSTER_SHAFER,
+    "dynamic_selection": dynamic_selection.DYNAMIC_SELECTION,
+    "mixture_of_experts": mixture_of_experts.MIXTURE_OF_EXPERTS,
 }
-
-
-def rule_of(model: Model) -> Rule:
-    if model.combiner not in RULES:
-        raise InputError(f"{model.source}: this Sapri has no combiner {model.combiner!r}")
-    return RULES[model.combiner]

@@ -9,7 +9,7 @@ import structlog
 
 from pipeline.messages import Message, Tick
 from pipeline.stage import Counters, Stage
-from stages.combiner.rules import rule_of
+from stages.combiner.fusion import Fusion, misfit
 from stages.messages import NON_VESSEL, Boxes, Classified, Features, Plots, Singles, Votes
 from stages.model import Model
 
@@ -25,10 +25,10 @@ class Combiner(Stage):
     """
 
     def __init__(self, model: Model, deadline_s: float | None) -> None:
-        self._rule = rule_of(model)
+        self._model, self._fusion = model, Fusion(model)
         self._classes = model.classes
         self._members = model.members
-        self._unit, self._explained = model.unit, False
+        self._explained = False
         self._non_vessel = model.classes.index(NON_VESSEL) if NON_VESSEL in model.classes else None
         self._deadline_s = math.inf if deadline_s is None else deadline_s
         self._live = deadline_s is not None
@@ -122,32 +122,34 @@ class Combiner(Stage):
 
     def _fuse(self, ballot: "_Ballot") -> Classified:
         ballot.released = True
-        plots, scores = ballot.plots, ballot.scores
+        features, scores = ballot.features, ballot.scores
+        plots = features.plots
         missing = tuple([name for name in self._members if name not in scores]) if ballot.echoes else ()
         members = tuple([name for name in self._members if name not in missing])
         self._missing_votes += len(missing)
         if scores:
             votes = np.array([scores[name] for name in members])
-            label, confidence = self._rule(votes)
         else:
             votes = np.empty((len(members), ballot.echoes, len(self._classes)), np.float32)
+        if self._suits(features) and scores:
+            # The mean of the others stands in for a missing member, so that every rule can answer.
+            seats = [scores.get(name, votes.mean(axis=0)) for name in self._members] if missing else votes
+            answers = self._fusion(np.asarray(seats), features.measures, features.chips)
+            label, confidence = answers.label, np.where(answers.label < 0, np.nan, answers.confidence)
+        else:
             label, confidence = np.full(ballot.echoes, -1), np.full(ballot.echoes, np.nan)
-        unit = plots.unit if isinstance(plots, Boxes) else "m"
-        if unit != self._unit:
-            self._explain_units(unit)
-            label[:], confidence[:] = -1, np.nan
-        elif self._non_vessel is not None and isinstance(plots, Plots):
+        if self._non_vessel is not None and isinstance(plots, Plots):
             label[plots.oversize] = self._non_vessel
             confidence[plots.oversize] = 1.0
-        return Classified(ballot.sweep, plots, self._classes, members, missing, votes, label, confidence)
+        return Classified(features.sweep, plots, self._classes, members, missing, votes, label, confidence)
 
-    def _explain_units(self, unit: str) -> None:
-        if not self._explained:
+    def _suits(self, features: Features) -> bool:
+        unit = features.plots.unit if isinstance(features.plots, Boxes) else "m"
+        cause = misfit(self._model, unit, features.sweep.cell_m)
+        if cause and not self._explained:
             self._explained = True
-            advice = "give --pixel-m" if unit == "px" else "it takes only images, without --pixel-m"
-            structlog.get_logger().warning(
-                f"every class is unknown: the model measures in {self._unit}, the data in {unit}; {advice}"
-            )
+            structlog.get_logger().warning(f"every class is unknown: {cause}")
+        return not cause
 
 
 class _Ballot:
@@ -155,8 +157,7 @@ class _Ballot:
 
     def __init__(self, features: Features, due_s: float) -> None:
         self.batch = features.batch
-        self.sweep = features.sweep
-        self.plots = features.plots
+        self.features = features
         self.echoes = len(features.plots)
         self.due_s = due_s
         self.scores: dict[str, Singles] = {}
