@@ -7,7 +7,7 @@ import typer
 
 from pipeline.errors import InputError, RunError
 from pipeline.text import printable
-from sapri.cli import inspect, play, run, simulate, tap
+from sapri.cli import inspect, play, recognition, run, simulate, tap
 
 app = typer.Typer(
     help="Finds, classifies and tracks vessels in marine radar video. An advisory aid only.",
@@ -17,6 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (play.demo, run.run, play.replay, inspect.inspect, simulate.simulate, tap.tap):
+    app.command()(command)
+for command in (recognition.train, recognition.evaluate, recognition.classify):
     app.command()(command)
 
 

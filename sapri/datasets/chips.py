@@ -87,7 +87,7 @@ def _groups(folder: Path, paths: list[Path], column: str | None) -> Texts | None
     index = next((path for path in sorted(folder.iterdir()) if path.name.lower() == INDEX), None)
     if index is None and column:
         raise InputError(f"{folder}: has no {INDEX} to take the column {column!r} from")
-    listed = index and _read_index(index, column)
+    listed = _read_index(index, column) if index else None
     if listed is None:
         return None
     # A chip that was moved to another class is still found, if no other has its name.

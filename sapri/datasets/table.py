@@ -43,7 +43,7 @@ def read_labelled_table(path: Path, class_column: str | None, group_column: str 
         tuple(names),
         _numbers(sheet, measures),
         _classes(sheet, labels),
-        groups=groups and np.char.lower(_texts(sheet, groups)),
+        groups=np.char.lower(_texts(sheet, groups)) if groups else None,
         sources=_sources(sheet),
         name=str(path),
     )
