@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from pipeline.errors import InputError
 from sapri.training.dataset import Dataset
-from stages.classifiers.structure import structure_of
+from stages.classifiers.structure import Structure, structure_of
 from stages.combiner.fusion import Answers, Fusion, misfit
-from stages.messages import Floats
 from stages.model import Member, Model
 
 
@@ -18,10 +18,12 @@ def classify(model: Model, dataset: Dataset) -> Answers:
     _check_fit(model, dataset)
     with np.errstate(over="ignore"):  # the members hold every measure to a finite range
         rows = np.asarray(dataset.rows, np.float32)
-    votes = np.array([structure_of(model, name)(rows, dataset.chips) for name in model.members])
-    answers = Fusion(model)(votes, rows, dataset.chips)
+    members, fusion = _prepared(model)
+    answers = fusion(np.array([member(rows, dataset.chips) for member in members]), rows, dataset.chips)
+    if dataset.unit == model.unit and dataset.cell_m is None:
+        return answers
 
-    cells, which = np.unique(_cells_m(dataset), return_inverse=True)
+    cells, which = np.unique([math.nan] if dataset.cell_m is None else dataset.cell_m, return_inverse=True)
     causes = np.array([misfit(model, dataset.unit, cell_m) for cell_m in cells], object)[which]
     unfit = causes != ""
     return replace(
@@ -32,8 +34,9 @@ def classify(model: Model, dataset: Dataset) -> Answers:
     )
 
 
-def _cells_m(dataset: Dataset) -> Floats:
-    return np.array([math.nan]) if dataset.cell_m is None else dataset.cell_m
+@lru_cache(maxsize=2)  # a caller may come with a few rows at a time
+def _prepared(model: Model) -> tuple[list[Structure], Fusion]:
+    return [structure_of(model, name) for name in model.members], Fusion(model)
 
 
 def _check_fit(model: Model, dataset: Dataset) -> None:
@@ -51,7 +54,7 @@ def _check_fit(model: Model, dataset: Dataset) -> None:
     for column, (ours, theirs) in enumerate(zip(wanted, given, strict=True), 1):
         if ours != theirs:
             raise InputError(
-                f"{model.source}: the model's measure {column} is {ours!r}, and in {dataset.name} it is {theirs!r}"
+                f"{model.source}: measure {column} is {ours!r}, but {theirs!r} in {dataset.name}"
             )
 
 

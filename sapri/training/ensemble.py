@@ -115,12 +115,12 @@ def _checked_rows(dataset: Dataset, count: int) -> Singles:
         raise InputError(f"{dataset.name}: the measures need a name each, all different")
     if table.shape != (count, len(measures)):
         raise InputError(
-            f"{dataset.name}: {count} labels and {len(measures)} measures do not fit rows of shape {table.shape}"
+            f"{dataset.name}: {count} labels and {len(measures)} measures do not fit the shape {table.shape}"
         )
     unusable = np.argwhere(~(np.abs(table) <= MAX_VALUE))
     if len(unusable):
         row, column = unusable[0]
         raise InputError(
-            f"{dataset.name}: row {row + 1}, column {measures[column]!r}: cannot train on {table[row, column]}"
+            f"{dataset.name}: row {row + 1}, column {measures[column]!r}: cannot use {table[row, column]}"
         )
     return table.astype(np.float32)
