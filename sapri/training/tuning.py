@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
 from types import MappingProxyType
 from typing import Any, Final
 
@@ -21,13 +20,14 @@ from stages.messages import Floats, Integers, Singles
 from stages.model import Arrays
 
 TUNING_ROWS: Final = 4000  # settings are compared on no more than about this many
+ROUNDS: Final = 2
 INPUT_CHOICES: Final = {"whitening": whitening(0.0), "components": count(64, high=2000)}
 
 # The sizes of Prampero (1998), whose scores are not calibrated.
 PUBLISHED: Final[dict[str, Settings]] = {
     "mlp": {"hidden": (30, 10), "outputs": "independent"},
-    "rbf": {"centres": 165, "neighbours": 50},
-    "cascade_correlation": {"units": 160, "outputs": "independent"},
+    "rbf": {"centres": 165, "widths": "own", "focus": 0.0, "neighbours": 50},
+    "cascade_correlation": {"units": 160, "siblings": 1, "patience": 10, "outputs": "independent"},
 }
 
 
@@ -69,9 +69,8 @@ def train_member(
         if len(part) < len(samples):
             chosen = {name: (value,) for name, value in trial.settings.items()}
             trial = _search(method, chosen, samples, folds, seed)
-        network = method.average(trial.networks) or method.fit(
-            replace(samples, rows=to_inputs(trial.inputs, samples.rows)), None, trial.settings, seed
-        )
+        ready = replace(samples, rows=to_inputs(trial.inputs, samples.rows))
+        network = method.finish(ready, trial.networks, trial.settings, seed)
     arrays = trial.inputs | network
     if trial.settings.get("outputs") == "independent":
         arrays["independent"] = np.ones(1)
@@ -87,13 +86,15 @@ def settings_to_try(method_name: str, pinned: Settings) -> dict[str, tuple[Any, 
     """Refuses an unknown method, an unknown setting and a bad value."""
     if method_name not in METHODS:
         raise InputError(f"there is no classifier {method_name!r}; there are {', '.join(METHODS)}")
-    choices = {**INPUT_CHOICES, **METHODS[method_name].choices}
+    own = METHODS[method_name].choices
+    choices = {**own, **INPUT_CHOICES, **own}  # the method's order and values
     for name, value in pinned.items():
         if name not in choices:
             raise InputError(f"{method_name} has no setting {name!r}; it has {', '.join(choices)}")
         if not choices[name].allows(value):
             raise InputError(f"{method_name}: {name} must be {choices[name].allowed}, not {value!r}")
-    return {name: (pinned[name],) if name in pinned else choice.tried for name, choice in choices.items()}
+    fixed = {name: (tuple(value) if isinstance(value, list) else value,) for name, value in pinned.items()}
+    return {name: choice.tried for name, choice in choices.items()} | fixed
 
 
 def _tuning_rows(samples: Samples, folds: Integers, seed: int) -> Integers:
@@ -104,11 +105,14 @@ def _tuning_rows(samples: Samples, folds: Integers, seed: int) -> Integers:
 def _search(
     method: Method, grid: dict[str, tuple[Any, ...]], samples: Samples, folds: Integers, seed: int
 ) -> _Trial:
+    """Vary one setting at a time, from the first value of each."""
+
     @cache
     def prepared(whitening: float, components: int) -> tuple[Arrays, Samples]:
         inputs = fit_inputs(samples, whitening, components)
         return inputs, replace(samples, rows=to_inputs(inputs, samples.rows))
 
+    @cache
     def trial(values: tuple[Any, ...]) -> _Trial:
         settings = dict(zip(grid, values, strict=True))
         # Sharing the inputs among the folds lets the networks be averaged.
@@ -116,7 +120,11 @@ def _search(
         networks, outputs = _cross_validate(method, settings, ready, folds, seed)
         return _Trial(settings, inputs, networks, outputs, *_calibrate(outputs.astype(np.float64), samples))
 
-    return min(map(trial, product(*grid.values())), key=lambda trial: trial.loss)
+    best = tuple(values[0] for values in grid.values())
+    for place, values in list(enumerate(grid.values())) * ROUNDS:
+        rivals = [(*best[:place], value, *best[place + 1 :]) for value in values]
+        best = min(rivals, key=lambda rival: trial(rival).loss)
+    return trial(best)
 
 
 def _cross_validate(

@@ -10,44 +10,46 @@ from typing import Final
 
 import numpy as np
 
-from stages.classifiers.method import OUTPUTS, Method, Network, Samples, logistic, softmax
+from stages.classifiers.method import OUTPUTS, Averaged, Network, Samples, logistic, softmax
 from stages.classifiers.perceptron import fit_layer
 from stages.classifiers.settings import Settings, count, number, table, whitening
 from stages.messages import Floats, Singles
 from stages.model import Arrays
 
 CANDIDATES: Final = 8
-CANDIDATE_STEPS: Final = 60
+CANDIDATE_STEPS: Final = 40
 
 
-class CascadeCorrelation(Method):
+class CascadeCorrelation(Averaged):
     choices = table(
         whitening=whitening(0.5, 0.0, 1.0),
-        decay=number(0.3, 3.0, low=1e-6, high=1e6),
-        unit_decay=number(2.0, 5.0, low=0, high=1e6),
-        units=count(8, low=0, high=200),  # each adds to the delay of every batch
-        patience=count(3, high=200),  # units that may fail to lower the validation error
+        decay=number(5.0, 0.5, low=1e-6, high=1e6),
+        unit_decay=number(4.0, 1.5, low=0, high=1e6),
+        units=count(48, low=0, high=200),
+        siblings=count(16, high=200),  # units to a level; each level adds to the delay of every batch
+        patience=count(2, high=200),  # levels that may fail to lower the validation error
         outputs=OUTPUTS,
     )
 
     def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
-        validation, most = validation or training, settings["units"]
+        width = min(settings["siblings"], settings["units"] or settings["siblings"])
+        levels = settings["units"] // width
         squash = logistic if settings["outputs"] == "independent" else softmax
         random = np.random.default_rng(seed)
-        state, checked = (np.insert(part.rows, 0, 1, axis=1) for part in (training, validation))
-        hidden = np.zeros((most, state.shape[1] + most, 1))
+        state, checked = (np.insert(part.rows, 0, 1, axis=1) for part in (training, validation or training))
+        hidden = np.zeros((levels, state.shape[1] + levels * width, width))
         grown: list[tuple[float, Arrays]] = []
-        for depth in range(most + 1):
+        for depth in range(levels + 1):
             output = fit_layer(state[:, 1:], training, settings)
             arrays: Arrays = {"hidden": hidden[:depth, : len(output)], "output": output}
-            grown.append((validation.log_loss(checked @ output), arrays))
+            grown.append((validation.log_loss(checked @ output) if validation else -depth, arrays))
             best = int(np.argmin([error for error, _ in grown]))
-            if depth in (best + settings["patience"], most):
+            if depth in (best + settings["patience"], levels):
                 break
             residuals = (squash(state @ output) - training.targets) * training.weights[:, None]
-            unit = _best_candidate(state, residuals, settings["unit_decay"], random)
-            hidden[depth, : len(unit), 0] = unit
-            state, checked = (np.c_[part, np.cos(part @ unit)] for part in (state, checked))
+            level = _new_level(state, residuals, width, settings["unit_decay"], random)
+            hidden[depth, : len(level)] = level
+            state, checked = (np.c_[part, np.cos(part @ level)] for part in (state, checked))
         return grown[best][1]
 
     def network(self, arrays: Arrays) -> Network:
@@ -70,23 +72,40 @@ class CascadeCorrelation(Method):
 
         return outputs
 
+    def settings_like(self, network: Arrays, settings: Settings) -> Settings:
+        depth, _, siblings = network["hidden"].shape
+        return {**settings, "units": depth * siblings, "siblings": siblings}
+
     def average(self, networks: Sequence[Arrays]) -> Arrays:
         """Set the cascades side by side, so that one product works out a level of them all."""
-        width, depth = len(networks), max(len(network["hidden"]) for network in networks)
-        first = len(networks[0]["output"]) - len(networks[0]["hidden"])
+        depth, size, siblings = max(network["hidden"].shape for network in networks)
+        first, width = size - depth * siblings, siblings * len(networks)
         hidden = np.zeros((depth, first + depth * width, width))
         output = np.zeros((first + depth * width, networks[0]["output"].shape[1]))
-        for column, network in enumerate(networks):
-            units = len(network["hidden"])
-            places = np.r_[:first, first + column + width * np.arange(units)]
-            hidden[:units, places, column] = network["hidden"][..., 0]
-            output[places] += network["output"] / width
+        for network, columns in zip(networks, np.arange(width).reshape(-1, siblings), strict=True):
+            levels = np.arange(len(network["hidden"]))
+            places = np.r_[:first, np.ravel(first + width * levels[:, None] + columns)]
+            hidden[np.ix_(levels, places, columns)] = network["hidden"]
+            output[places] += network["output"] / len(networks)
         return {"hidden": hidden, "output": output}
+
+
+def _new_level(
+    state: Floats, residuals: Floats, width: int, decay: float, random: np.random.Generator
+) -> Floats:
+    """Each unit meets the residuals that its elder siblings leave."""
+    units, explained = [], np.full((len(state), 1), len(state) ** -0.5)
+    for _ in range(width):
+        residuals = residuals - explained @ (explained.T @ residuals)
+        units.append(_best_candidate(state, residuals, decay, random))
+        new = np.cos(state @ units[-1])
+        new -= explained @ (new @ explained)
+        explained = np.c_[explained, new / (np.linalg.norm(new) + 1e-9)]
+    return np.stack(units, axis=1)
 
 
 def _best_candidate(state: Floats, residuals: Floats, decay: float, random: np.random.Generator) -> Floats:
     """Train a pool by resilient propagation for the summed absolute covariance with the residuals."""
-    residuals = residuals - residuals.mean(axis=0)
     errors = (residuals / (np.abs(residuals).sum() + 1e-12)).astype(np.float32)
     inputs = state.astype(np.float32)
     decay /= len(inputs) ** 0.5  # as the covariance that arises by chance falls

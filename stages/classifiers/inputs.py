@@ -38,7 +38,11 @@ def to_inputs(arrays: Arrays, rows: NDArray[Any]) -> NDArray[Any]:
     centred = np.minimum(np.maximum(rows, arrays["low"]), arrays["high"])
     centred -= arrays["mean"]
     np.putmask(centred, np.isnan(centred), 0)
-    inputs: NDArray[Any] = centred @ arrays["projection"]
+    return add_square(centred @ arrays["projection"])
+
+
+def add_square(inputs: NDArray[Any]) -> NDArray[Any]:
+    """Fill the spare last column, which must hold zeros."""
     inputs[..., -1] = np.vecdot(inputs, inputs) * (SQUARE_GAIN / (inputs.shape[-1] - 1))
     return inputs
 

@@ -15,6 +15,7 @@ from stages.model import Arrays
 # From inputs on the last axis to one output per class, larger for the likelier class.
 Network = Callable[[Singles], Singles]
 
+MAX_REFIT: Final = 4000  # with more samples, a network gains little from the fold that it did not see
 OUTPUTS: Final = word("softmax", "independent")  # the latter are each trained to 0 or 1
 
 
@@ -80,9 +81,29 @@ class Method(ABC):
         """The method's own scores."""
         return logistic(outputs) if "independent" in arrays else softmax(outputs)
 
-    def average(self, networks: Sequence[Arrays]) -> Arrays | None:
-        """One network that gives the mean output of several, or None to be fitted again on all samples."""
-        return None
+    def finish(self, samples: Samples, networks: Sequence[Arrays], settings: Settings, seed: int) -> Arrays:
+        """The network to keep, given all the samples and the networks of cross-validation."""
+        return self.fit(samples, None, settings, seed)
+
+
+class Averaged(Method):
+    """A method whose result depends on its random start, so that the mean of several is better than one."""
+
+    @abstractmethod
+    def average(self, networks: Sequence[Arrays]) -> Arrays:
+        """One network that gives the mean output of several."""
+
+    def settings_like(self, network: Arrays, settings: Settings) -> Settings:
+        """Settings that lead to a network of this size with no validation samples."""
+        return settings
+
+    def finish(self, samples: Samples, networks: Sequence[Arrays], settings: Settings, seed: int) -> Arrays:
+        if len(samples) <= MAX_REFIT:
+            networks = [
+                self.fit(samples, None, self.settings_like(network, settings), (seed + start) % 2**32)
+                for start, network in enumerate(networks)
+            ]
+        return self.average(networks)
 
 
 def output_layer(weights: Floats, bias: Floats) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from stages.classifiers.method import OUTPUTS, Method, Network, Samples, output_layer
+from stages.classifiers.method import OUTPUTS, Averaged, Network, Samples, output_layer
 from stages.classifiers.settings import Settings, count, layers, number, table, whitening, word
 from stages.messages import Singles
 from stages.model import Arrays
@@ -19,10 +19,10 @@ DESCENT: Final = {  # naming one of these asks for gradient descent in place of 
 }
 
 
-class Mlp(Method):
+class Mlp(Averaged):
     choices = table(
         whitening=whitening(0.5, 0.0, 1.0),
-        decay=number(1.0, 0.1, 5.0, low=1e-6, high=1e6),
+        decay=number(1.5, 0.2, 6.0, low=1e-6, high=1e6),
         hidden=layers((32,), high=500),
         activation=word("relu", "tanh"),
         steps=count(None, high=100_000),

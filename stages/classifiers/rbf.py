@@ -1,44 +1,49 @@
-"""A radial basis function network: Gaussians around k-means centres, and a linear output layer."""
+"""A radial basis function network: Gaussians around k-means centres, and a linear output layer.
 
+As in the regularisation networks of Poggio and Girosi (1990), distance is a weighted norm that is learnt.
+"""
+
+from dataclasses import replace
 from typing import Final
 
 import numpy as np
 
-from stages.classifiers.inputs import SQUARE_GAIN
+from stages.classifiers.inputs import SQUARE_GAIN, add_square
 from stages.classifiers.memory import LEAST_EXPONENT
 from stages.classifiers.method import Method, Network, Samples
-from stages.classifiers.settings import Settings, count, number, table, whitening
+from stages.classifiers.settings import Settings, count, number, table, whitening, word
 from stages.messages import Floats, Singles
 from stages.model import Arrays
 
 RIDGES: Final = np.logspace(-11, -1, 21)  # as shares of the largest squared singular value
+SKETCH_CENTRES: Final = 160  # of the small network that shows which directions matter
 
 
 class Rbf(Method):
     choices = table(
+        widths=word("shared", "own", try_all=True),
+        width=number(2.5, 0.7, 1.4, 5.0, low=0.01, high=100),
+        focus=number(0.6, 0.0, low=0, high=1),
         whitening=whitening(0.3, 0.0, 0.7),
-        width=number(1.5, 0.7, 2.5, 4.0, low=0.01, high=100),
-        centres=count(640, high=4000),
+        centres=count(640, high=4000),  # a smaller training set gets a centre on each sample
         neighbours=count(10, high=4000),
     )
 
     def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
-        centres = _centres(training.rows[:, :-1], settings["centres"], seed)
-        sharpness = 0.5 / (settings["width"] * _neighbour_distances(centres, settings["neighbours"])) ** 2
-        # -sharpness |x - centre|^2 is linear in the inputs, the last of which is a multiple of |x|^2.
-        hidden = (
-            np.vstack([2 * centres.T, np.full(len(centres), -centres.shape[1] / SQUARE_GAIN)]) * sharpness
-        )
-        hidden_bias = -sharpness * np.vecdot(centres, centres)
-        units = np.exp(np.maximum(training.rows @ hidden + hidden_bias, LEAST_EXPONENT))
-        output, bias = _pseudo_inverse_fit(units, training)
-        return {"hidden": hidden, "hidden_bias": hidden_bias, "output": output, "bias": bias}
+        points = replace(training, rows=training.rows[:, :-1])
+        if not settings["focus"]:
+            return _fit(points, settings, seed)
+        metric = _metric(points, settings, seed)
+        arrays = _fit(replace(points, rows=points.rows @ metric), settings, seed)
+        return arrays | {"metric": np.pad(metric, (0, 1))}
 
     def network(self, arrays: Arrays) -> Network:
         hidden, hidden_bias, bias = arrays["hidden"], arrays["hidden_bias"], arrays["bias"]
-        output = np.asfortranarray(arrays["output"])
+        metric, output = arrays.get("metric"), np.asfortranarray(arrays["output"])
 
         def outputs(inputs: Singles) -> Singles:
+            if metric is not None:
+                inputs = add_square(inputs @ metric)
             units = inputs @ hidden
             units += hidden_bias
             np.exp(np.maximum(units, LEAST_EXPONENT, out=units), out=units)
@@ -49,6 +54,50 @@ class Rbf(Method):
 
     def uncalibrated(self, arrays: Arrays, outputs: Singles) -> Singles:
         return outputs
+
+
+def _fit(points: Samples, settings: Settings, seed: int) -> Arrays:
+    from scipy.linalg import solve_triangular
+
+    centres = _centres(points.rows, settings["centres"], seed)
+    distances = _neighbour_distances(centres, settings["neighbours"])
+    if settings["widths"] == "shared":
+        distances[:] = distances.mean()
+    sharpness = 0.5 / (settings["width"] * distances) ** 2
+    # -sharpness |x - centre|^2 is linear in the inputs, the last of which is a multiple of |x|^2.
+    hidden = np.vstack([2 * centres.T, np.full(len(centres), -centres.shape[1] / SQUARE_GAIN)]) * sharpness
+    arrays = {"hidden": hidden, "hidden_bias": -sharpness * np.vecdot(centres, centres)}
+    units = _units(arrays, points.rows)
+    if settings["widths"] == "shared":
+        # In this basis the ridge charges for the roughness of the outputs, not for the size of the weights.
+        root = np.linalg.cholesky(_units(arrays, centres) + 1e-6 * np.eye(len(centres)))
+        output, bias = _pseudo_inverse_fit(solve_triangular(root, units.T, lower=True).T, points)
+        output = solve_triangular(root.T, output)
+    else:
+        output, bias = _pseudo_inverse_fit(units, points)
+    return arrays | {"output": output, "bias": bias}
+
+
+def _units(arrays: Arrays, points: Floats) -> Floats:
+    sums: Floats = add_square(np.pad(points, ((0, 0), (0, 1)))) @ arrays["hidden"]
+    sums += arrays["hidden_bias"]
+    return np.exp(np.maximum(sums, LEAST_EXPONENT, out=sums), out=sums)
+
+
+def _metric(points: Samples, settings: Settings, seed: int) -> Floats:
+    """Stretch the directions along which a small network's outputs change most (Radhakrishnan et al., 2024)."""
+    points = points.take(points.thinned(4000, seed))
+    sketch = _fit(points, {**settings, "centres": SKETCH_CENTRES, "widths": "shared"}, seed)
+    units, hidden, size = _units(sketch, points.rows), sketch["hidden"], points.rows.shape[1]
+    change = np.eye(size) * 1e-12
+    for weights in sketch["output"].T:
+        slopes = units @ (hidden * weights).T
+        gradients = slopes[:, :-1] + slopes[:, -1:] * points.rows * (2 * SQUARE_GAIN / size)
+        change += gradients.T @ gradients
+    strengths, axes = np.linalg.eigh(change)
+    gains = (strengths / strengths[-1]).clip(1e-6) ** (settings["focus"] / 2)
+    metric: Floats = axes * gains / np.sqrt(np.mean(gains**2))
+    return metric
 
 
 def _centres(points: Floats, most: int, seed: int) -> Floats:

@@ -33,9 +33,13 @@ def whitening(*tried: float) -> Choice:
     return number(*tried, low=0, high=1)
 
 
-def word(default: str | None, *others: str) -> Choice:
+def word(default: str | None, *others: str, try_all: bool = False) -> Choice:
     words = (default, *others) if default else others
-    return Choice((default,), lambda value: isinstance(value, str) and value in words, " or ".join(words))
+    return Choice(
+        words if try_all else (default,),
+        lambda value: isinstance(value, str) and value in words,
+        " or ".join(words),
+    )
 
 
 def layers(default: tuple[int, ...], high: int) -> Choice:
