@@ -29,7 +29,7 @@ RecipeName = Annotated[
 ]
 Members = Annotated[str | None, Option(metavar="A,B", help="Methods, such as mlp,rbf,knn.")]
 Combiner = Annotated[str | None, Option(metavar="NAME", help="Such as max_sum, vote or mlp_judge.")]
-Features = Annotated[str | None, Option(metavar="A,B", help="For chips: measures, pixels, fields.")]
+Features = Annotated[str | None, Option(metavar="A,B", help="For chips, such as measures,pixels,fields.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
 
 

@@ -4,7 +4,9 @@ from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import QuantileTransformer
+from sklearn.svm import SVC
 
 from sapri.evaluation.tallies import Figures, tally
 from sapri.training.dataset import Dataset
@@ -14,6 +16,7 @@ from stages.feature_sets import CHIP_SETS
 from stages.messages import Floats, Singles
 
 UNITS: Final = 12
+SHORTCUT_SAMPLES: Final = 2000  # plenty for one value, and the time grows with their square
 _BRIGHTNESS: Final = ("log_contrast", "log_kurtosis", "skew", "peak", "mean", "deviation", "background")
 MEASURE_GROUPS: Final = {
     "size": ("log_length", "log_width", "log_area", "log_length_spread", "log_width_spread"),
@@ -27,9 +30,10 @@ MEASURE_GROUPS: Final = {
 
 
 def shortcut_result(known: Samples, test: Samples) -> Figures:
-    """A tree with a leaf for each class, on one value. Classes count the same."""
-    tree = DecisionTreeClassifier(max_leaf_nodes=known.classes, random_state=0)
-    best = tree.fit(known.rows, known.labels, known.weights).predict(test.rows)
+    """A support vector machine on the rank of one value. A weaker learner would flatter the ensemble."""
+    known = known.take(known.thinned(SHORTCUT_SAMPLES, seed=0))
+    ranks = QuantileTransformer(n_quantiles=min(len(known), 100))
+    best = make_pipeline(ranks, SVC(class_weight="balanced")).fit(known.rows, known.labels).predict(test.rows)
     return tally(test.labels, best, best)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from html import escape
 from importlib.resources import files
 from pathlib import PurePath
-from typing import Final
+from typing import Any, Final
 
 import matplotlib
 import numpy as np
@@ -19,14 +19,13 @@ from sapri.evaluation.tallies import REJECTED_PERCENT, Figures
 
 MOST_LINES: Final = 8
 LEAST_IN_BIN: Final = 5  # samples in all splits; a share of fewer is noise
-_PLOT_STYLE: Final = {
+_PLOT_STYLE: Final[dict[Any, Any]] = {
     "svg.hashsalt": "sapri",
     "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "grid.color": "#e3e8ee",
-    "legend.frameon": False,
     "text.parse_math": False,
 }
 

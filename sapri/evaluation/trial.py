@@ -105,7 +105,7 @@ class _Trial:
             ruled = reject_rule(scores, *self._reject)
             hit, right, unknown = scores.argmax(axis=2) == truth[:, None], ruled == truth[:, None], ruled < 0
             if name == "oracle":
-                parts[part] = rates(truth, hit.any(axis=1), right.any(axis=1), unknown.all(axis=1))
+                parts[part] = rates(truth, hit.any(axis=1), right.any(axis=1), unknown.min(axis=1))
             else:
                 parts[part] = rates(truth, hit.mean(axis=1), right.mean(axis=1), unknown.mean(axis=1))
         return self._result("bound", parts, None)
