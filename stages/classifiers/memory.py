@@ -37,7 +37,8 @@ def closeness(arrays: Arrays, rows: NDArray[Any]) -> NDArray[Any]:
 def kernel(exponents: NDArray[Any]) -> NDArray[Any]:
     """Gaussians as shares of the largest, so that they do not all vanish far from the data."""
     shares: NDArray[Any] = exponents - exponents.max(axis=-1, keepdims=True)
-    return np.exp(np.maximum(shares, LEAST_EXPONENT, out=shares), out=shares)
+    np.exp(np.maximum(shares, LEAST_EXPONENT, out=shares), out=shares)
+    return shares
 
 
 def spacing(points: Floats) -> float:

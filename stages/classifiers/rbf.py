@@ -16,7 +16,7 @@ from stages.messages import Floats, Singles
 from stages.model import Arrays
 
 RIDGES: Final = np.logspace(-11, -1, 21)  # as shares of the largest squared singular value
-SKETCH_CENTRES: Final = 160  # of the small network that shows which directions matter
+SKETCH_CENTRES, SKETCH_SAMPLES = 160, 4000  # of the small network that shows which directions matter
 
 
 class Rbf(Method):
@@ -85,8 +85,8 @@ def _units(arrays: Arrays, points: Floats) -> Floats:
 
 
 def _metric(points: Samples, settings: Settings, seed: int) -> Floats:
-    """Stretch the directions along which a small network's outputs change most (Radhakrishnan et al., 2024)."""
-    points = points.take(points.thinned(4000, seed))
+    """Stretch the directions along which the outputs of a small network change most."""
+    points = points.take(points.thinned(SKETCH_SAMPLES, seed))
     sketch = _fit(points, {**settings, "centres": SKETCH_CENTRES, "widths": "shared"}, seed)
     units, hidden, size = _units(sketch, points.rows), sketch["hidden"], points.rows.shape[1]
     change = np.eye(size) * 1e-12
@@ -130,9 +130,13 @@ def _pseudo_inverse_fit(units: Floats, training: Samples) -> tuple[Floats, Float
     squares, right = np.linalg.eigh(design.T @ design)
     left = design @ right
     projected, left_squared = left.T @ wanted, left**2
+    # Copies of a sample, as in a bootstrap, are left out together.
+    _, kind, copies = np.unique(
+        np.c_[training.rows, training.labels], axis=0, return_inverse=True, return_counts=True
+    )
 
     def leave_one_out_error(inverse: Floats) -> float:
-        leverage = left_squared @ inverse + weights / len(units)
+        leverage = (left_squared @ inverse + weights / len(units)) * copies[kind]
         errors = (wanted - left @ (projected * inverse[:, None])) / (1 - leverage[:, None]).clip(1e-9)
         return float(np.sum(errors**2))
 
