@@ -3,7 +3,11 @@
 import json
 import math
 import shlex
+import signal
+import sys
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -124,7 +128,7 @@ def evaluate(
 
     chosen = _with_thresholds(_recipe(recipe, members, combiner, features), high=reject_high, low=reject_low)
     source = Data(data, class_column, group_column, pixel_m)
-    with progress("Evaluating", repeats) as advance:
+    with _exit_on_sigterm(), progress("Evaluating", repeats) as advance:
         dataset = source.labelled()
         ranked = rank_features or dataset.chips is not None
         plan = evaluation.Plan(chosen, repeats, seed, not only_recipe, ranked)
@@ -161,6 +165,16 @@ def classify(
         print_samples(samples)
     reasons = Counter(sample["reason"] for sample in samples if sample["reason"])
     say(*(f"{count:,} of {len(samples):,} unknown: {why}" for why, count in reasons.items()), aside=True)
+
+
+@contextmanager
+def _exit_on_sigterm() -> Iterator[None]:
+    """So that the workers are ended too."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _recipe(name: str, members: str | None, combiner: str | None, features: str | None) -> "Recipe":

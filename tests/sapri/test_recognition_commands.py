@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from pipeline.errors import InputError
 from sapri.cli import app
-from tests.sapri.command import refusal, sapri
+from tests.sapri.command import refusal
 from tests.sapri.test_datasets import draw_chip
 
 QUICK = ("--members", "gaussian_bayes,knn")
@@ -34,7 +34,7 @@ def table(tmp_path_factory):
 @pytest.fixture(scope="module")
 def model(table):
     path = table.with_name("boats.npz")
-    assert "100.0% accuracy" in sapri("train", table, "-o", path, *QUICK).stdout
+    assert "100.0% accuracy" in run("train", table, "-o", path, *QUICK)
     return path
 
 
@@ -62,9 +62,12 @@ def test_no_other_file_is_overwritten(table, tmp_path):
     before = table.read_bytes()
     np.savez(tmp_path / "arrays.npz", header=np.zeros(3))
     assert "not a Sapri model" in refusal("train", table, "-o", table)
-    assert "not a Sapri model" in refusal("train", table, "-o", tmp_path / "arrays.npz")
-    assert "cannot write" in refusal("train", table, "-o", tmp_path / "nowhere/m")
-    assert "not an HTML page" in refusal("evaluate", table, "--report", table)
+    with pytest.raises(InputError, match="not a Sapri model"):
+        run("train", table, "-o", tmp_path / "arrays.npz")
+    with pytest.raises(InputError, match="cannot write"):
+        run("train", table, "-o", tmp_path / "nowhere/m")
+    with pytest.raises(InputError, match="not an HTML page"):
+        run("evaluate", table, "--report", table)
     assert table.read_bytes() == before
 
 
