@@ -1,8 +1,8 @@
-"""Cascade-Correlation (Fahlman and Lebiere, 1990), with a softmax output layer.
+"""Cascade-Correlation (Fahlman and Lebiere, 1990).
 
 A unit is the cosine of its sum: with small weights a bump like a Gaussian, in one operation.
 A network's state is a constant, its inputs, and then its units in the order in which they grew.
-`hidden` is depth x state x units per level; only an average has more than one unit per level.
+Units grow in levels of siblings (Baluja and Fahlman, 1994): `hidden` is depth x state x siblings.
 """
 
 from collections.abc import Sequence
@@ -17,6 +17,7 @@ from stages.messages import Floats, Singles
 from stages.model import Arrays
 
 CANDIDATES: Final = 8
+SQUARE_SHARE: Final = 0.4  # at full size, the squared length drowns a candidate's other inputs
 CANDIDATE_STEPS: Final = 40
 
 
@@ -37,6 +38,8 @@ class CascadeCorrelation(Averaged):
         squash = logistic if settings["outputs"] == "independent" else softmax
         random = np.random.default_rng(seed)
         state, checked = (np.insert(part.rows, 0, 1, axis=1) for part in (training, validation or training))
+        gains = np.ones((state.shape[1] + levels * width, 1))
+        gains[state.shape[1] - 1] = SQUARE_SHARE
         hidden = np.zeros((levels, state.shape[1] + levels * width, width))
         grown: list[tuple[float, Arrays]] = []
         for depth in range(levels + 1):
@@ -47,7 +50,8 @@ class CascadeCorrelation(Averaged):
             if depth in (best + settings["patience"], levels):
                 break
             residuals = (squash(state @ output) - training.targets) * training.weights[:, None]
-            level = _new_level(state, residuals, width, settings["unit_decay"], random)
+            gain = gains[: state.shape[1]]
+            level = gain * _new_level(state * gain.T, residuals, width, settings["unit_decay"], random)
             hidden[depth, : len(level)] = level
             state, checked = (np.c_[part, np.cos(part @ level)] for part in (state, checked))
         return grown[best][1]

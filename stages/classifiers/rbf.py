@@ -16,7 +16,7 @@ from stages.messages import Floats, Singles
 from stages.model import Arrays
 
 RIDGES: Final = np.logspace(-11, -1, 21)  # as shares of the largest squared singular value
-SKETCH_CENTRES, SKETCH_SAMPLES = 160, 4000  # of the small network that shows which directions matter
+METRIC_SAMPLES: Final = 4000
 
 
 class Rbf(Method):
@@ -85,9 +85,9 @@ def _units(arrays: Arrays, points: Floats) -> Floats:
 
 
 def _metric(points: Samples, settings: Settings, seed: int) -> Floats:
-    """Stretch the directions along which the outputs of a small network change most."""
-    points = points.take(points.thinned(SKETCH_SAMPLES, seed))
-    sketch = _fit(points, {**settings, "centres": SKETCH_CENTRES, "widths": "shared"}, seed)
+    """Stretch the directions along which the outputs of a first network change most."""
+    points = points.take(points.thinned(METRIC_SAMPLES, seed))
+    sketch = _fit(points, {**settings, "widths": "shared"}, seed)
     units, hidden, size = _units(sketch, points.rows), sketch["hidden"], points.rows.shape[1]
     change = np.eye(size) * 1e-12
     for weights in sketch["output"].T:

@@ -37,7 +37,7 @@ class ThresholdTree(Method):
     choices = table(
         whitening=whitening(0.5),
         decay=number(1.0, 30.0, low=1e-6, high=1e6),
-        units=count(8, 3, 24, 64, high=1000),
+        units=count(8, 3, 24, 64, 200, high=1000),
         target=number(1.0, low=0, high=1),
     )
 
