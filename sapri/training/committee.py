@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.errors import InputError
-from sapri.training.confidence import Novelty, fit_calibration, fit_gate, learn_novelty
+from sapri.training.confidence import Survey, fit_calibration, fit_gate, survey
 from sapri.training.dataset import Dataset
 from sapri.training.recipe import Recipe, check_names
 from stages.combiner.fusion import Answers, Fusion, calibrated, shares_of, support_of
@@ -54,7 +54,7 @@ class Committee:
     votes: Singles  # out of fold: members x samples x classes
     seed: int
     _joined: dict[tuple[tuple[str, ...], str], tuple[Model, Answers]] = field(default_factory=dict)
-    _novelties: dict[tuple[str, ...], Novelty] = field(default_factory=dict)
+    _surveys: dict[tuple[str, ...], Survey] = field(default_factory=dict)
 
     @property
     def members(self) -> tuple[str, ...]:
@@ -96,18 +96,18 @@ class Committee:
         scores, novelty = calibrated(shares, *calibration), np.zeros(len(data))
         parts = {"combiner": Part({"reject": reject, "calibration": calibration}, rule.fit(lesson))}
         if refuse := self.recipe.gate.refuse:
-            parts["gate"], novelty = fit_gate(self._novelty(ensemble), scores, refuse)
+            parts["gate"], novelty = fit_gate(self._survey(ensemble), scores, refuse)
         model = Model(
             self.classes, data.measures, ensemble, data.unit, combiner, cell_m=self._cell_m(), parts=parts
         )
         return model, Fusion(model).answers(votes, support, scores, novelty)
 
-    def _novelty(self, ensemble: dict[str, Member]) -> Novelty:
+    def _survey(self, ensemble: dict[str, Member]) -> Survey:
         used = {name for member in ensemble.values() for name in _features_of(member)}
         features = tuple(name for name in FEATURE_SETS if name in used)
-        if features not in self._novelties:
-            self._novelties[features] = learn_novelty(self.dataset, features, self.labels, self.folds)
-        return self._novelties[features]
+        if features not in self._surveys:
+            self._surveys[features] = survey(self.dataset, features, self.labels, self.folds)
+        return self._surveys[features]
 
     def _cell_m(self) -> tuple[float, float] | None:
         cells = self.dataset.cell_m

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.errors import InputError
-from stages.combiner.novelty import distances
+from stages.combiner import gate
+from stages.combiner.densities import locate
 from stages.combiner.rule import HIGH, LOW, Rule
 from stages.combiner.rules import RULES
 from stages.feature_sets import feature_rows
@@ -32,7 +33,7 @@ class Answers:
     ruled: Integers  # the combiner's own answer
     label: Integers  # after the gate as well: what the chain says
     confidence: Floats  # the probability of `best`
-    novelty: Floats  # the distance from the class `best`; the gate's limit is 1
+    novelty: Floats  # the gate refuses what is above 1
     reasons: NDArray[np.object_]  # why the label is unknown, in words; else empty
 
 
@@ -54,9 +55,6 @@ class Fusion:
             measures = np.zeros((classes, len(model.measures)), np.float32)
             with np.errstate(divide="raise", invalid="raise", over="raise"):
                 answers = self(votes, measures, np.zeros((classes, CHIP_SIDE, CHIP_SIDE), np.uint8))
-                self._novelty(
-                    measures, np.zeros((classes, CHIP_SIDE, CHIP_SIDE), np.uint8), np.arange(classes)
-                )
             fits = answers.scores.shape == (classes, classes)
         except (ArithmeticError, LookupError, TypeError, ValueError):
             fits = False
@@ -65,11 +63,8 @@ class Fusion:
 
     def __call__(self, votes: Singles, measures: Singles, chips: Bytes | None) -> Answers:
         support = support_of(self._rule, self._learned, votes, measures)
-        scores = self.probabilities(support, votes)
-        return self.answers(votes, support, scores, self._novelty(measures, chips, scores.argmax(axis=1)))
-
-    def probabilities(self, support: Floats, votes: Singles) -> Floats:
-        return calibrated(shares_of(support, votes), self._floor, self._power)
+        scores = calibrated(shares_of(support, votes), self._floor, self._power)
+        return self.answers(votes, support, scores, self._novelty(measures, chips, scores))
 
     def answers(self, votes: Singles, support: Floats, scores: Floats, novelty: Floats) -> Answers:
         """A novel echo is unknown even if it seems no vessel: it may be a kind that was never shown."""
@@ -80,15 +75,15 @@ class Fusion:
             votes, scores, best, ruled, np.where(reason, -1, ruled), confidence, novelty, REASONS[reason]
         )
 
-    def _novelty(self, measures: Singles, chips: Bytes | None, best: Integers) -> Floats:
-        novelty = np.zeros(len(best))
-        if gate := self._gate:
-            for at in _blocks(len(best)):
+    def _novelty(self, measures: Singles, chips: Bytes | None, scores: Floats) -> Floats:
+        found = np.zeros(len(scores))
+        if part := self._gate:
+            for at in _blocks(len(scores)):
                 rows = feature_rows(
-                    gate.values["features"], measures[at], None if chips is None else chips[at]
+                    part.values["features"], measures[at], None if chips is None else chips[at]
                 )
-                novelty[at] = distances(gate.arrays, rows, best[at]) / gate.arrays["limits"][best[at]]
-        return novelty
+                found[at] = gate.novelty(part.arrays, locate(part.arrays, rows, scores.shape[1]), scores[at])
+        return found
 
 
 def support_of(rule: Rule, learned: Arrays, votes: Singles | Floats, measures: Singles) -> Floats:
