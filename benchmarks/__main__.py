@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-NAMES = ("decoding", "cat240", "segmentation", "chain")
+NAMES = ("decoding", "cat240", "segmentation", "chain", "classifiers", "recognition", "unseen_types")
 
 for name in sys.argv[1:] or NAMES:
     print(f"\n## {name}\n")

@@ -34,10 +34,11 @@ def demo(
     """Watch simulated ships being detected, classified and tracked. Ctrl-C ends it."""
     from sapri.chain import radar_chain
     from sapri.cli.running import configure, run_and_report
-    from sapri.simulator import DEMO_RADAR, Simulation, demo_scene
+    from sapri.models import TYPES_MODEL
+    from sapri.simulator import FINE_RADAR, FINE_SCALE, Simulation, demo_scene
 
-    settings = configure(config, model, plots, targets)
-    graph = radar_chain(partial(Simulation, demo_scene(seed), DEMO_RADAR, turns), settings, speed)
+    settings = configure(config, model, plots, targets, TYPES_MODEL)
+    graph = radar_chain(partial(Simulation, demo_scene(seed, FINE_SCALE), FINE_RADAR, turns), settings, speed)
     run_and_report(graph, "Simulated sea", settings, live_table=True, as_json=as_json, verbose=verbose)
 
 

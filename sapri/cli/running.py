@@ -24,10 +24,16 @@ from sapri.config import Config, load_config
 from stages.tactical.line_file import is_stdout
 
 
-def configure(path: Path | None, model: Path | None, plots: Path | None, targets: Path | None) -> Config:
+def configure(
+    path: Path | None,
+    model: Path | None,
+    plots: Path | None,
+    targets: Path | None,
+    usual_model: Path | None = None,
+) -> Config:
     """The file's settings, with the command line's laid over them."""
     config = load_config(path)
-    recognition = replace(config.recognition, model=model or config.recognition.model)
+    recognition = replace(config.recognition, model=model or config.recognition.model or usual_model)
     output = replace(
         config.output, plots=plots or config.output.plots, targets=targets or config.output.targets
     )

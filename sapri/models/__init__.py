@@ -3,3 +3,4 @@
 from pathlib import Path
 
 DEFAULT_MODEL = Path(__file__).with_name("sizes.npz")
+TYPES_MODEL = Path(__file__).with_name("types.npz")

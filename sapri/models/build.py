@@ -1,82 +1,61 @@
-"""Rebuilds the shipped model from the simulator: `python -m sapri.models.build`."""
+"""Rebuilds the shipped models from the simulator: `python -m sapri.models.build [sizes] [types]`."""
 
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from rich.progress import track
 
-from pipeline.graph import Graph, Node
-from pipeline.in_process import run_in_process
-from pipeline.stage import Collector
-from sapri.chain import echo_chain
-from sapri.config import Config
-from sapri.models import DEFAULT_MODEL
-from sapri.simulator import Simulation, Truth, random_radar, random_scene
+from sapri.models import DEFAULT_MODEL, TYPES_MODEL
+from sapri.models.examples import gather, sized_echoes, typed_echoes
 from sapri.training import Dataset, classify, train_ensemble
-from stages.messages import MEASURES, NON_VESSEL, UNKNOWN, Features
+from sapri.training.recipe import GateRecipe, Recipe
 from stages.model import Model
 
-SIZES, SIZE_LIMITS_M = ("small", "medium", "large"), (25.0, 100.0)
-TRAINING_SEEDS, TEST_SEEDS = range(1200), range(100_000, 100_200)
-MOST_PER_CAUSE = 6  # of each kind of non-vessel in a scene, so that a stormy one does not rule the rest
+TEST_SEEDS_FROM = 100_000
 
 
-def examples_from(seed: int) -> Dataset:
-    """One turn of a random radar over a random sea, through the chain's own stages."""
-    rng = np.random.default_rng(seed)
-    radar = random_radar(rng)
-    scene = random_scene(rng, radar)
-    collector = Collector()
-    nodes = echo_chain(partial(Simulation, scene, radar, 1), Config()).nodes
-    run_in_process(Graph(*nodes, Node("collector", lambda: collector, ("features",))))
-    batches = [message for message in collector.messages if isinstance(message, Features)]
-    rows = np.concatenate([batch.measures for batch in batches])
-    time_s, range_m, bearing_deg, oversize, clipped = (
-        np.concatenate([getattr(batch.plots, name) for batch in batches])
-        for name in ("time_s", "range_m", "bearing_deg", "oversize", "clipped")
-    )
-    causes = Truth(scene).under(radar, time_s, range_m, bearing_deg)
-    lengths_m = np.array([vessel.length_m for vessel in scene.vessels])[causes.vessel]
-    is_vessel = causes.kind == "vessel"
-    labels = np.where(is_vessel, np.array(SIZES)[np.digitize(lengths_m, SIZE_LIMITS_M)], NON_VESSEL)
+class Plan(NamedTuple):
+    path: Path
+    echoes_of: Callable[[int], Dataset]
+    scenes: int
+    recipe: Recipe
 
-    # A buoy's echo is a boat's echo. Teaching it as no vessel would teach the model to doubt boats.
-    usable = ~causes.mixed & ~oversize & ~clipped
-    by_size = np.argsort(-rows[:, MEASURES.index("log_area")])
-    vessels = by_size[(usable & is_vessel)[by_size]]
-    chosen = [vessels[np.unique(causes.vessel[vessels], return_index=True)[1]]]  # each one's main echo
-    for kind in ("land", "rain", "nothing"):
-        chosen.append(rng.permutation(np.flatnonzero(usable & (causes.kind == kind)))[:MOST_PER_CAUSE])
-    kept = np.concatenate(chosen)
-    chips = np.concatenate([batch.chips for batch in batches])
-    scenes, cell_m = np.full(len(rows), seed), np.full(len(rows), batches[-1].sweep.cell_m)
-    return Dataset(MEASURES, rows, labels, chips, scenes, cell_m=cell_m).take(kept)
+    def training_set(self) -> Dataset:
+        return gather(self.echoes_of, range(self.scenes))
+
+    def test_set(self) -> Dataset:
+        return gather(self.echoes_of, range(TEST_SEEDS_FROM, TEST_SEEDS_FROM + self.scenes // 4))
 
 
-def examples(seeds: range) -> Dataset:
-    with ProcessPoolExecutor() as pool:
-        scenes = list(track(pool.map(examples_from, seeds), "Simulating", total=len(seeds)))
-    columns = ("rows", "labels", "chips", "groups", "cell_m")
-    joined = {name: np.concatenate([getattr(scene, name) for scene in scenes]) for name in columns}
-    return Dataset(MEASURES, **joined)
+PLANS = {
+    # Real echoes stray from simulated ones in harmless ways, so this gate stops only the far ones.
+    "sizes": Plan(DEFAULT_MODEL, sized_echoes, 800, Recipe(features=("measures",), gate=GateRecipe(0.002))),
+    "types": Plan(
+        TYPES_MODEL, typed_echoes, 160, Recipe(features=("measures", "profile"), gate=GateRecipe(0.075))
+    ),
+}
 
 
-def print_confusion(model: Model, test: Dataset) -> None:
-    answers = np.array([*model.classes, UNKNOWN])[classify(model, test).label]
-    names = (*SIZES, NON_VESSEL, UNKNOWN)
-    print(f"{'truth':>12}{'echoes':>12}", *(f"{name:>11}" for name in names))
-    for truth in names[:-1]:
-        given = answers[test.labels == truth]
-        print(f"{truth:>12}{len(given):>12}", *(f"{np.mean(given == name):>11.0%}" for name in names))
+def print_accuracy(model: Model, test: Dataset) -> None:
+    answers = classify(model, test)
+    right, unknown = np.array(model.classes)[answers.best] == test.labels, answers.label < 0
+    print("| Class | Echoes | Right, forced choice | Right | Wrong | Unknown |\n" + "| --- " * 6 + "|")
+    for name, rows in [*((name, test.labels == name) for name in model.classes), ("all", np.s_[:])]:
+        shares = (
+            f"{np.mean(flags[rows]):.1%}" for flags in (right, right & ~unknown, ~right & ~unknown, unknown)
+        )
+        print("|", " | ".join((name, str(len(right[rows])), *shares)), "|")
 
 
 def main() -> None:
-    training = examples(TRAINING_SEEDS)
-    print(f"Training on {len(training.rows):,} echoes")
-    model = train_ensemble(training)
-    model.save(DEFAULT_MODEL)
-    print_confusion(model, examples(TEST_SEEDS))
+    for name in sys.argv[1:] or PLANS:
+        plan = PLANS[name]
+        model = train_ensemble(plan.training_set(), plan.recipe)
+        model.save(plan.path)
+        print(f"\n{plan.path.name}, on simulated scenes that it has not seen:\n")
+        print_accuracy(model, plan.test_set())
 
 
 if __name__ == "__main__":

@@ -25,9 +25,9 @@ def test_the_demo_ends_by_itself_with_a_table_of_targets(tmp_path):
     done = sapri("demo", "--turns", 10, "--speed", 100, "--targets", tmp_path / "targets")
     targets = read_lines(tmp_path / "targets")
     assert all(target.keys() >= set(TARGET_KEYS.split()) for target in targets)
-    assert {target["class"] for target in targets if target["status"] == "tracking"} >= {"small", "large"}
+    assert {target["class"] for target in targets if target["status"] == "tracking"} >= {"ferry", "tanker", "tug"}
     assert "CPA" in done.stdout
-    assert "large" in done.stdout
+    assert "ferry" in done.stdout
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -61,7 +61,7 @@ def test_no_stage_outlives_a_killed_supervisor():
 def test_taps_find_the_running_chain():
     assert "no chain is running" in refusal("tap", "features")
     with running_demo():
-        assert "spokes x 1024 cells" in sapri("tap", "acquisition", "--count", 20).stdout
+        assert "spokes x 2048 cells" in sapri("tap", "acquisition", "--count", 20).stdout
         votes = json.loads(sapri("tap", "classifier_mlp", "--count", 1, "--json").stdout)
-        assert (votes["kind"], votes["member"], len(votes["scores"][0])) == ("Votes", "mlp", 4)
+        assert (votes["kind"], votes["member"], len(votes["scores"][0])) == ("Votes", "mlp", 10)
         assert "segmentation" in refusal("tap", "segmentatoin")

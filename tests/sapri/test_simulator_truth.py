@@ -19,7 +19,7 @@ from sapri.simulator import (
     demo_scene,
 )
 from sapri.simulator.hulls import Hull
-from sapri.simulator.scenarios import DEMO_LAP_S
+from sapri.simulator.demo import DEMO_LAP_S
 
 KNOT = 1852 / 3600
 

@@ -1,0 +1,79 @@
+"""Labelled echoes from the simulator, through the chain's own stages."""
+
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from pipeline.graph import Graph, Node
+from pipeline.in_process import run_in_process
+from pipeline.stage import Collector
+from sapri.chain import echo_chain
+from sapri.config import Config
+from sapri.simulator import FINE_RADAR, Radar, Scene, Simulation, Truth, Vessel, random_radar, random_scene
+from sapri.training import Dataset
+from stages.messages import MEASURES, NON_VESSEL, Features
+
+SIZES, SIZE_LIMITS_M = ("small", "medium", "large"), (25.0, 100.0)
+MOST_PER_CAUSE = 6  # of each kind of non-vessel in a scene, so that a stormy one does not rule the rest
+
+
+def sized_echoes(seed: int) -> Dataset:
+    """Any radar, over any sea. A buoy's echo is a boat's there, so buoys are left out."""
+    rng = np.random.default_rng(seed)
+    radar = random_radar(rng)
+    return _echoes(random_scene(rng, radar), radar, _size_of, seed)
+
+
+def typed_echoes(seed: int) -> Dataset:
+    """The fine radar. Each seed has its own hulls and sea state."""
+    rng = np.random.default_rng(seed)
+    scene = random_scene(rng, FINE_RADAR, vessels=120)
+    sea_db = scene.weather.sea_db and 0.7 * scene.weather.sea_db  # a small cell holds less of the sea
+    scene = replace(scene, weather=replace(scene.weather, sea_db=sea_db))
+    return _echoes(scene, FINE_RADAR, lambda vessel: vessel.type, seed)
+
+
+def gather(echoes_of: Callable[[int], Dataset], seeds: range) -> Dataset:
+    with ProcessPoolExecutor() as pool:
+        scenes = list(
+            track(pool.map(echoes_of, seeds), "Simulating", len(seeds), console=Console(stderr=True))
+        )
+    columns = ("rows", "labels", "chips", "groups", "cell_m")
+    joined = {name: np.concatenate([getattr(scene, name) for scene in scenes]) for name in columns}
+    return Dataset(MEASURES, **joined)  # type: ignore[arg-type]
+
+
+def _size_of(vessel: Vessel) -> str:
+    return "" if vessel.type == "buoy" else SIZES[np.digitize(vessel.length_m, SIZE_LIMITS_M)]
+
+
+def _echoes(scene: Scene, radar: Radar, class_of: Callable[[Vessel], str], seed: int) -> Dataset:
+    """Each vessel's main echo in one turn, and a few of all else."""
+    collector = Collector()
+    nodes = echo_chain(partial(Simulation, scene, radar, 1), Config()).nodes
+    run_in_process(Graph(*nodes, Node("collector", lambda: collector, ("features",))))
+    batches = [message for message in collector.messages if isinstance(message, Features)]
+    rows = np.concatenate([batch.measures for batch in batches])
+    time_s, range_m, bearing_deg, oversize, clipped = (
+        np.concatenate([getattr(batch.plots, name) for batch in batches])
+        for name in ("time_s", "range_m", "bearing_deg", "oversize", "clipped")
+    )
+    causes = Truth(scene).under(radar, time_s, range_m, bearing_deg)
+    labels = np.array([*map(class_of, scene.vessels), NON_VESSEL])[causes.vessel]
+
+    by_size = np.argsort(-rows[:, MEASURES.index("log_area")])
+    vessels = by_size[causes.vessel[by_size] >= 0]
+    chosen = [vessels[np.unique(causes.vessel[vessels], return_index=True)[1]]]
+    rng = scene.random("examples")
+    for kind in ("land", "rain", "nothing"):
+        chosen.append(rng.permutation(np.flatnonzero(causes.kind == kind))[:MOST_PER_CAUSE])
+    kept = np.concatenate(chosen)
+    kept = kept[(~causes.mixed & ~oversize & ~clipped & (labels != ""))[kept]]
+    chips = np.concatenate([batch.chips for batch in batches])
+    scenes, cell_m = np.full(len(rows), seed), np.full(len(rows), radar.cell_m)
+    return Dataset(MEASURES, rows, labels, chips, scenes, cell_m=cell_m).take(kept)
