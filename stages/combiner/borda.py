@@ -8,8 +8,9 @@ from stages.messages import Floats
 
 def ranks(values: Floats) -> Floats:
     """From 0 for the least on the last axis. Equal values share their ranks."""
-    leads: Floats = np.sign(values[..., :, None] - values[..., None, :]).sum(axis=-1)
-    return (leads + values.shape[-1] - 1) / 2
+    leads = np.sign(values[..., :, None] - values[..., None, :]).sum(axis=-1)
+    places: Floats = (leads + values.shape[-1] - 1) / 2
+    return places
 
 
 def borda(votes: Floats) -> Floats:

@@ -18,7 +18,8 @@ def dempster_shafer(
     named = reject_rule(votes, *reject)[..., None]
     against = np.where(named == np.arange(votes.shape[2]), wrong[:, None, None], right[:, None, None])
     plausibility: Floats = np.where(named < 0, 1, 1 - against).prod(axis=0)
-    return plausibility / plausibility.sum(axis=1, keepdims=True)
+    plausibility /= plausibility.sum(axis=1, keepdims=True)
+    return plausibility
 
 
 def _rates(lesson: Lesson) -> Arrays:

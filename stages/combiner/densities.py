@@ -47,7 +47,7 @@ def fit_densities(rows: NDArray[Any], labels: Integers, classes: int) -> Arrays:
 
 
 def locate(arrays: Arrays, rows: NDArray[Any], classes: int) -> Floats:
-    """For each sample and class: the Mahalanobis distance, and the surprise beyond that under all data.
+    """2 x samples x classes: the Mahalanobis distance, and the surprise beyond that under all data.
 
     Surprise is -2 log density. A feature that is not known counts as the mean.
     """

@@ -97,13 +97,15 @@ def support_of(rule: Rule, learned: Arrays, votes: Singles | Floats, measures: S
 def shares_of(support: Floats, votes: Singles | Floats) -> Floats:
     """The support as shares of 1. Max-sum settles a tie, so that a forced choice is never arbitrary."""
     shares: Floats = support + TIE_BREAK * (votes.sum(axis=0, dtype=np.float64) + TIE_BREAK)
-    return shares / shares.sum(axis=1, keepdims=True)
+    shares /= shares.sum(axis=1, keepdims=True)
+    return shares
 
 
 def calibrated(shares: Floats, floor: float, power: float) -> Floats:
     """Keeps the order of the classes. The floor is what a class without any support still deserves."""
     powers: Floats = (shares + floor) ** power
-    return powers / powers.sum(axis=1, keepdims=True)
+    powers /= powers.sum(axis=1, keepdims=True)
+    return powers
 
 
 def misfit(model: Model, unit: str, cell_m: float) -> str:

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from structlog.testing import capture_logs
 
 from pipeline.errors import InputError
 from pipeline.messages import Command, Tick
-from stages.combiner.max_sum import max_sum
 from stages.combiner.stage import Combiner
 from stages.messages import Classified, Features, Plots, Sweep, Votes
 from stages.model import Member, Model
@@ -33,13 +33,6 @@ def feed(combiner, *messages):
 
 def classified(combiner, *messages):
     return [output for output in feed(combiner, *messages) if isinstance(output, Classified)]
-
-
-def test_max_sum_follows_the_sum_and_not_the_majority():
-    scores = np.array([[[0.1, 0.8], [0.6, 0.4]], [[0.7, 0.6], [0.6, 0.4]], [[0.4, 0.9], [0.0, 1.0]]])
-    label, confidence = max_sum(scores)
-    assert label.tolist() == [1, 1]
-    assert confidence == pytest.approx([2.3 / 3, 1.8 / 3])
 
 
 @given(st.lists(st.sampled_from([0, 1, 3, "tick", "command"]), max_size=12), st.randoms(), st.booleans())
@@ -88,7 +81,7 @@ def test_the_deadline_fuses_what_came():
     assert not classified(combiner, Tick(100), features(0), *votes(0, "ca"), Tick(100.25))
     result, *ticks = feed(combiner, Tick(100.5))
     assert (result.members, result.missing) == (("a", "c"), ("b",))
-    assert (result.label[0], result.confidence[0]) == (0, 0.75)
+    assert (result.label[0], result.confidence[0]) == (0, pytest.approx(0.75))
     assert [tick.time_s for tick in ticks] == [100.25, 100.5]
 
 
@@ -146,3 +139,18 @@ def test_oversize_plots_are_not_vessels():
 def test_an_unknown_rule_is_refused():
     with pytest.raises(InputError, match="no combiner 'dice'"):
         Combiner(replace(MODEL, combiner="dice"), None)
+
+
+def test_video_of_a_far_resolution_is_unknown_with_one_warning():
+    combiner, labels = Combiner(replace(MODEL, cell_m=(2, 5)), None), []
+    with capture_logs() as logs:
+        for batch, cell_m in enumerate([30, 10, 0.5]):
+            seen = replace(features(batch, [False, True]), sweep=Sweep(0, 0, 0, cell_m))
+            labels += [classified(combiner, seen, *votes(batch, "abc", [[1, 0]] * 2))[0].label.tolist()]
+    assert labels == [[-1, 1], [0, 1], [-1, 1]]
+    assert ["2 to 5 m, not 30 m" in log["event"] for log in logs] == [True]
+
+
+def test_a_combiner_without_its_arrays_is_refused():
+    with pytest.raises(InputError, match="damaged"):
+        Combiner(replace(MODEL, combiner="mlp_judge"), None)

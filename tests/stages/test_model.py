@@ -8,7 +8,7 @@ import pytest
 
 from pipeline.errors import InputError
 from stages import model as model_file
-from stages.model import Member, Model
+from stages.model import Member, Model, Part
 
 
 def small_model(weights=None):
@@ -55,6 +55,23 @@ def test_a_saved_model_comes_back_and_saves_to_the_same_bytes(path):
     loaded.save(path)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_structures_and_extras_come_back(path):
+    member = Member("rbf", {"a": np.ones(2)}, ("fields",), (Member("mlp", {"a": np.zeros(1)}),), 0.9)
+    extra = Part({"threshold": [2.5, "dB"]}, {"a": np.arange(3)})
+    Model(("a", "b"), ("x",), {"m": member}, cell_m=(1, 3), parts={"detector": extra}).save(path)
+    loaded = Model.load(path)
+    assert (repr(loaded.ensemble["m"]), repr(loaded.parts["detector"])) == (repr(member), repr(extra))
+    assert loaded.cell_m == (1, 3)
+
+
+def test_nesting_is_limited(path):
+    member = {"name": "m", "method": "mlp", "arrays": {}, "features": ["measures"], "sure": None, "after": []}
+    for _ in range(model_file.MAX_NESTING):
+        member = member | {"after": [member]}
+    rewrite(path, {"members": [member]})
+    assert_refused(path, "nested over")
 
 
 def test_a_failed_save_leaves_the_old_file(path):
@@ -129,3 +146,5 @@ def test_the_size_limit_counts_unpacked_bytes(path, monkeypatch):
     assert path.stat().st_size < 2**20
     monkeypatch.setattr(model_file, "MAX_BYTES", 2**20)
     assert_refused(path, "too large")
+    with pytest.raises(InputError, match="cannot write the model: it is over 1 MiB"):
+        small_model(np.zeros(2**18)).save(path)
