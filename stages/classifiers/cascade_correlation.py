@@ -17,6 +17,7 @@ from stages.messages import Floats, Singles
 from stages.model import Arrays
 
 CANDIDATES: Final = 8
+CANDIDATE_SAMPLES: Final = 6000  # drawn anew for each level
 SQUARE_SHARE: Final = 0.4  # at full size, the squared length drowns a candidate's other inputs
 CANDIDATE_STEPS: Final = 40
 
@@ -98,6 +99,9 @@ def _new_level(
     state: Floats, residuals: Floats, width: int, decay: float, random: np.random.Generator
 ) -> Floats:
     """Each unit meets the residuals that its elder siblings leave."""
+    if len(state) > CANDIDATE_SAMPLES:
+        drawn = random.choice(len(state), CANDIDATE_SAMPLES, replace=False)
+        state, residuals = state[drawn], residuals[drawn]
     units, explained = [], np.full((len(state), 1), len(state) ** -0.5)
     for _ in range(width):
         residuals = residuals - explained @ (explained.T @ residuals)

@@ -22,7 +22,7 @@ DESCENT: Final = {  # naming one of these asks for gradient descent in place of 
 class Mlp(Averaged):
     choices = table(
         whitening=whitening(0.5, 0.0, 1.0),
-        decay=number(1.5, 0.2, 6.0, low=1e-6, high=1e6),
+        decay=number(2.5, 0.25, 12.0, low=1e-6, high=1e6),
         hidden=layers((32,), high=500),
         activation=word("relu", "tanh"),
         steps=count(None, high=100_000),

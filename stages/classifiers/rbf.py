@@ -16,6 +16,7 @@ from stages.messages import Floats, Singles
 from stages.model import Arrays
 
 RIDGES: Final = np.logspace(-11, -1, 21)  # as shares of the largest squared singular value
+MAX_SAMPLES: Final = 16_000  # memory grows with samples x centres
 METRIC_SAMPLES: Final = 4000
 
 
@@ -30,6 +31,7 @@ class Rbf(Method):
     )
 
     def fit(self, training: Samples, validation: Samples | None, settings: Settings, seed: int) -> Arrays:
+        training = training.take(training.thinned(MAX_SAMPLES, seed))
         points = replace(training, rows=training.rows[:, :-1])
         if not settings["focus"]:
             return _fit(points, settings, seed)
