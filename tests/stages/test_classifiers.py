@@ -95,7 +95,8 @@ def test_awkward_tables(name, rows, labels, learnable):
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_the_published_networks_have_independent_outputs(name):
     rows, labels = load_iris(return_X_y=True)
-    trained = train(name, rows[::2], labels[::2], quick(name, **PUBLISHED[name]), calibrate=False)
+    settings = quick(name, **PUBLISHED[name]) | ({"units": 3} if "units" in PUBLISHED[name] else {})
+    trained = train(name, rows[::2], labels[::2], settings, calibrate=False)
     scores = Scorer(name, trained.arrays)(rows[1::2])
     assert np.mean(scores.argmax(axis=1) == labels[1::2]) > 0.85
     assert 0 <= scores.min() < scores.max() <= 1
