@@ -5,12 +5,11 @@ import math
 import numpy as np
 
 from stages.messages import Boxes, Echoes, Image, Integers, Patches, Sweep, Video
-from stages.segmentation.detection import ROUNDING_SPREAD, RUN, Detector, Runs, find_runs, new_memory
+from stages.segmentation.detection import RUN, Runs, make_detector
 from stages.segmentation.extraction import Blobs, extract
 from stages.segmentation.labelling import label_runs
 from stages.settings import SegmentationSettings
 
-LONG_SHIP_PX = 400.0
 CHIP_SIGMAS = 6.0
 CHIP_LEVELS = (0.08, 0.5)  # the least and most of the way from a chip's background to its peak
 
@@ -18,9 +17,8 @@ CHIP_LEVELS = (0.08, 0.5)  # the least and most of the way from a chip's backgro
 def segment_image(image: Image, settings: SegmentationSettings) -> Echoes:
     pixels = image.pixels.copy()
     full_scale = _full_scale(pixels)
-    least_spread, sigmas = ROUNDING_SPREAD * full_scale / 255, float(settings.threshold_sigmas)
-    detector = Detector(full_scale, least_spread, sigmas, LONG_SHIP_PX, reject_interference=False)
-    runs = find_runs(pixels, 0, len(pixels), np.empty(0, RUN), new_memory(pixels.shape[1]), detector)
+    detector = make_detector(settings, full_scale, 1.0, pixels.shape[1], image=True)
+    runs = detector.find_runs(pixels, 0, len(pixels), np.empty(0, RUN))
     blobs, _ = extract(pixels, full_scale, runs, _label(runs, len(pixels)), -1, settings.least_cells)
     return Echoes(
         Sweep(math.nan, math.nan, math.nan, image.pixel_m),

@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.messages import Message
 from pipeline.stage import Stage
 from stages.messages import Echoes, Floats, Frame, Image, Patches, Plots, Sweep, Video
-from stages.segmentation.detection import BAND, CONTEXT, ROUNDING_SPREAD, RUN, Detector, find_runs, new_memory
+from stages.segmentation.detection import BAND, RUN, make_detector
 from stages.segmentation.extraction import extract
 from stages.segmentation.images import segment_image
 from stages.segmentation.labelling import label_runs
@@ -18,7 +18,6 @@ from stages.settings import SegmentationSettings
 # A wider return is cut into pieces, which bounds both the wait for it and the video that is kept.
 WIDEST_ECHO_DEG = 60.0
 MOST_ECHO_SPOKES = 2048
-LONG_SHIP_M = 400.0
 
 
 class Segmenter(Stage):
@@ -63,38 +62,31 @@ class _Stretch:
         self.scale = frame.scale
         self._start_m, self._cell_m = float(frame.start_m), float(frame.cell_m)
         self._least_cells = settings.least_cells
-        self._detector = Detector(
-            full_scale=float(frame.full_scale),
-            least_spread=ROUNDING_SPREAD,
-            sigmas=float(settings.threshold_sigmas),
-            longest_cells=LONG_SHIP_M / self._cell_m,
-            reject_interference=settings.reject_interference,
-        )
+        self._full_scale = float(frame.full_scale)
+        self._detector = make_detector(settings, self._full_scale, self._cell_m, frame.video.shape[1])
         self._video = frame.video[:0].astype(np.uint8 if frame.video.dtype == np.uint8 else np.float32)
         self._spokes = np.empty((4, 0))
         self._runs = np.empty(0, RUN)
-        self._memory = new_memory(frame.video.shape[1])
         self._scanned = 0
 
     def extend(self, video: Video, spokes: Floats) -> Iterator[Echoes]:
         self._video = np.concatenate((self._video, video), dtype=self._video.dtype)
         self._spokes = np.concatenate((self._spokes, spokes), axis=1)
-        bands = (len(self._video) - CONTEXT - self._scanned) // BAND
+        context = self._detector.context
+        bands = (len(self._video) - context - self._scanned) // BAND
         if bands > 0:
             last = self._scanned + bands * BAND
             yield self._scan(last, open_row=last - 1)
-            self._forget(max(0, (self._runs["row"][0] if len(self._runs) else last) - CONTEXT))
+            self._forget(max(0, (self._runs["row"][0] if len(self._runs) else last) - context))
 
     def end(self) -> Echoes:
         return self._scan(len(self._video), open_row=-1)
 
     def _scan(self, last: int, open_row: int) -> Echoes:
         video, spokes = self._video, self._spokes
-        runs = find_runs(video, self._scanned, last, self._runs, self._memory, self._detector)
+        runs = self._detector.find_runs(video, self._scanned, last, self._runs)
         labels = label_runs(runs, spokes[ANGLE], WIDEST_ECHO_DEG, MOST_ECHO_SPOKES)
-        blobs, self._runs = extract(
-            video, self._detector.full_scale, runs, labels, open_row, self._least_cells
-        )
+        blobs, self._runs = extract(video, self._full_scale, runs, labels, open_row, self._least_cells)
         self._scanned = last
         columns, spacing = locate(blobs, spokes, self._start_m, self._cell_m)
         time_s, range_m, angle_deg, heading_deg, depth_m, width_deg = columns
