@@ -18,7 +18,7 @@ def _field_weights() -> Singles:
     """Tents that overlap by half, each adding up to 1."""
     pitch = CHIP_SIDE / (FIELDS_PER_SIDE + 1)
     distance = np.arange(CHIP_SIDE) + 0.5 - pitch * np.arange(1, FIELDS_PER_SIDE + 1)[:, None]
-    return (np.maximum(1 - abs(distance) / pitch, 0) / pitch).astype(np.float32)
+    return np.asarray(np.maximum(1 - abs(distance) / pitch, 0) / pitch, np.float32)
 
 
 _FIELDS: Final = _field_weights()

@@ -11,7 +11,7 @@ import numpy as np
 import structlog
 
 from pipeline.errors import InputError
-from sapri.datasets.table import MAX_LABEL, MISSING
+from sapri.datasets.table import GROUP_COLUMNS, MAX_LABEL, MISSING
 from sapri.training.dataset import Dataset, Texts
 from stages.acquisition.images import file_name, read_image
 from stages.messages import MEASURES, Floats
@@ -21,7 +21,6 @@ MAX_CHIPS: Final = 200_000
 SUFFIXES: Final = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
 INDEX: Final = "index.csv"
 FILE_COLUMNS: Final = ("file", "filename", "file_name", "path")
-GROUP_COLUMNS: Final = ("group", "vessel", "mmsi")
 
 
 def read_chips(

@@ -13,19 +13,20 @@ import structlog
 from pipeline.errors import InputError
 from sapri.datasets.sheet import Column, Sheet, read_sheet
 from sapri.training.dataset import Dataset, Texts
-from stages.messages import Singles
+from stages.messages import Floats
 from stages.model import Model
 from stages.tables import Numbers, column_key, is_number
 
 MAX_VALUE: Final = 1e30  # classifiers work in single precision
 MAX_LABEL: Final = 200  # characters
 MISSING: Final = ("", "?", "na", "n/a", "#n/a", "nan", "null")
+GROUP_COLUMNS: Final = ("group", "vessel", "mmsi")
 _INDEX_NAME: Final = re.compile(r"|unnamed_\d+|id|index")
 
 
 def read_labelled_table(path: Path, class_column: str | None, group_column: str | None) -> Dataset:
     sheet = read_sheet(path)
-    groups = sheet.column(group_column) if group_column else None
+    groups = sheet.column(group_column) if group_column else _group_column(sheet, class_column)
     others = [column for column in sheet.columns if column is not groups]
     labels = sheet.column(class_column) if class_column else _class_column(sheet, others)
     measures = [column for column in others if column is not labels]
@@ -60,6 +61,13 @@ def read_table_for(model: Model, path: Path, class_column: str | None, group_col
         columns = _by_place(sheet, columns, model, may_have_class=not class_column)
     rows = _numbers(sheet, columns)
     return Dataset(model.measures, rows, sources=_sources(sheet), unit=model.unit, name=str(path))
+
+
+def _group_column(sheet: Sheet, class_column: str | None) -> Column | None:
+    """Taken as a measure, it would let a classifier learn each vessel by heart."""
+    labels = sheet.column(class_column) if class_column else _class_column(sheet, list(sheet.columns))
+    named = (column for column in sheet.columns if column_key(column.name) in GROUP_COLUMNS)
+    return next((column for column in named if column is not labels), None)
 
 
 def _class_column(sheet: Sheet, columns: list[Column]) -> Column | None:
@@ -136,7 +144,7 @@ def _by_place(sheet: Sheet, columns: list[Column], model: Model, *, may_have_cla
     return columns
 
 
-def _numbers(sheet: Sheet, columns: list[Column]) -> Singles:
+def _numbers(sheet: Sheet, columns: list[Column]) -> Floats:
     numbers, names = Numbers(sheet.path), list(map(str, columns))
     table = np.empty((len(sheet.lines), len(columns)))
     for row, (line, *cells) in enumerate(zip(sheet.lines, *(c.cells for c in columns), strict=True)):
@@ -149,7 +157,7 @@ def _numbers(sheet: Sheet, columns: list[Column]) -> Singles:
             if 0 < len(marked) < len(column.cells):
                 cause = f"{column.cells[marked[0]]!r} may hold a thousands separator; save it without them"
                 raise sheet.fault(marked[0], column, cause)
-    return table.astype(np.float32)
+    return table
 
 
 def _plain_label(cell: str) -> str:

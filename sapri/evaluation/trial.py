@@ -72,6 +72,7 @@ class _Trial:
 
     def __init__(self, dataset: Dataset, truth: Integers, split: Split, recipe: Recipe) -> None:
         self.committee = train_members(dataset.take(split.known), recipe, split.seed)
+        dataset = replace(dataset, rows=(dataset.rows - self.committee.origin).astype(np.float32))
         self._dataset, self._truth, self._split = dataset, truth, split
         self._reject = recipe.reject.high, recipe.reject.low
         self._held_votes = dict(zip(self.committee.members, self.committee.votes, strict=True))

@@ -17,7 +17,7 @@ from stages.combiner.fusion import Answers, Fusion, calibrated, shares_of, suppo
 from stages.combiner.rule import Lesson
 from stages.combiner.rules import RULES
 from stages.feature_sets import FEATURE_SETS
-from stages.messages import Integers, Singles
+from stages.messages import Floats, Integers, Singles
 from stages.model import Member, Model, Part
 
 
@@ -53,6 +53,7 @@ class Committee:
     ensemble: dict[str, Member]
     votes: Singles  # out of fold: members x samples x classes
     seed: int
+    origin: Floats  # already taken from the dataset's rows
     _joined: dict[tuple[tuple[str, ...], str], tuple[Model, Answers]] = field(default_factory=dict)
     _surveys: dict[tuple[str, ...], Survey] = field(default_factory=dict)
 
@@ -95,6 +96,8 @@ class Committee:
         calibration = fit_calibration(shares, lesson)
         scores, novelty = calibrated(shares, *calibration), np.zeros(len(data))
         parts = {"combiner": Part({"reject": reject, "calibration": calibration}, rule.fit(lesson))}
+        if self.origin.any():
+            parts["origin"] = Part({}, {"rows": self.origin})
         if refuse := self.recipe.gate.refuse:
             parts["gate"], novelty = fit_gate(self._survey(ensemble), scores, refuse)
         model = Model(

@@ -1,12 +1,12 @@
 """Samples to train on or to classify."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from stages.messages import Bytes, Floats, Integers, Singles
+from stages.messages import Bytes, Floats, Integers
 
 Texts = NDArray[np.str_]
 
@@ -16,7 +16,7 @@ class Dataset:
     """Each array has a row per sample."""
 
     measures: tuple[str, ...]  # the names of the columns of `rows`
-    rows: Singles
+    rows: NDArray[Any]  # single precision, once training has taken large offsets out
     labels: Texts | None = None
     chips: Bytes | None = None  # echoes have them, and the rows of a table do not
     groups: Texts | Integers | None = None  # samples of one group, such as a vessel, are never split

@@ -15,7 +15,7 @@ from sapri.training.recipe import DEFAULT, MemberRecipe, Recipe
 from stages.classifiers.method import Samples
 from stages.classifiers.scorer import Scorer
 from stages.feature_sets import DEFAULT_CHIP_FEATURES, feature_rows
-from stages.messages import Integers, Singles
+from stages.messages import Floats, Integers, Singles
 from stages.model import Arrays, Member, Model
 
 MAX_CLASSES: Final = 100
@@ -37,7 +37,9 @@ def train_members(dataset: Dataset, recipe: Recipe = DEFAULT, seed: int = 0) -> 
     classes = tuple(names.tolist())
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise InputError(f"training needs 2 to {MAX_CLASSES} classes, and {dataset.name} has {len(classes)}")
-    dataset = replace(dataset, measures=tuple(dataset.measures), rows=_checked_rows(dataset, len(labels)))
+    rows = _checked_rows(dataset, len(labels))
+    origin = _origin(rows) if dataset.chips is None else np.zeros(rows.shape[1])
+    dataset = replace(dataset, measures=tuple(dataset.measures), rows=(rows - origin).astype(np.float32))
     seed %= 2**32
     samples = Samples(dataset.rows.astype(np.float64), labels, len(classes))
     folds = make_folds(samples, classes, dataset.groups, seed)
@@ -46,7 +48,7 @@ def train_members(dataset: Dataset, recipe: Recipe = DEFAULT, seed: int = 0) -> 
     with quietly():
         members, votes = zip(*map(trainer.train, recipe.members), strict=True)
     ensemble = dict(zip(recipe.names, members, strict=True))
-    return Committee(dataset, recipe, classes, labels, folds, ensemble, np.array(votes), seed)
+    return Committee(dataset, recipe, classes, labels, folds, ensemble, np.array(votes), seed, origin)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +111,7 @@ class _Trainer:
         return np.repeat(np.arange(len(owners)), draws[owners])
 
 
-def _checked_rows(dataset: Dataset, count: int) -> Singles:
+def _checked_rows(dataset: Dataset, count: int) -> Floats:
     table, measures = np.asarray(dataset.rows, np.float64), dataset.measures
     if not measures or len(set(measures)) < len(measures):
         raise InputError(f"{dataset.name}: the measures need a name each, all different")
@@ -123,4 +125,11 @@ def _checked_rows(dataset: Dataset, count: int) -> Singles:
         raise InputError(
             f"{dataset.name}: row {row + 1}, column {measures[column]!r}: cannot use {table[row, column]}"
         )
-    return table.astype(np.float32)
+    return table
+
+
+def _origin(rows: Floats) -> Floats:
+    """What to take from a column, such as a date, whose differences single precision would lose."""
+    middle = np.median(rows, axis=0)
+    span = np.ptp(rows, axis=0)
+    return np.where((span > 0) & (abs(middle) > 100 * span), middle, 0.0)

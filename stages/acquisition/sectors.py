@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,8 @@ class SectorCutter:
             yield held[0]
         elif held:
             columns = {name: np.concatenate([getattr(frame, name) for frame in held]) for name in _PER_SPOKE}
-            yield Frame(**vars(held[0]) | columns)
+            fields: dict[str, Any] = vars(held[0]) | columns
+            yield Frame(**fields)
 
 
 def _rows(frame: Frame, rows: slice) -> Frame:

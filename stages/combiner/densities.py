@@ -21,7 +21,8 @@ FARTHEST: Final = 1e6  # standard deviations; single precision holds the square
 def fit_densities(rows: NDArray[Any], labels: Integers, classes: int) -> Arrays:
     rows = rows.astype(np.float64)
     mean = rows.mean(axis=0)
-    gain = 1 / np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), np.inf)
+    # In a feature that never varied, only a gross departure is strange.
+    gain = 1 / np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 100 * (1 + abs(mean)))
     standard = (rows - mean) * gain
     axes = np.linalg.eigh(standard.T @ standard)[1][:, -MAX_COMPONENTS:]
     points = standard @ axes

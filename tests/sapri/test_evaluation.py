@@ -97,6 +97,7 @@ def test_shortcuts_and_ranking_find_what_tells(report):
 def test_nothing_is_learned_from_copies_within_a_group():
     copies = np.repeat(np.arange(120), 3)
     noise = replace(blobs(apart=0).take(copies), groups=copies)
+    noise = replace(noise, rows=noise.rows + np.random.default_rng(0).normal(0, 0.01, noise.rows.shape))
     plan = replace(QUICK, recipe=recipe_of(["knn"]))
     grouped, loose = (evaluate(data, plan, cores=1) for data in (noise, replace(noise, groups=None)))
     assert grouped["methods"]["knn"]["balanced_accuracy"] < 65 < loose["methods"]["knn"]["balanced_accuracy"]
