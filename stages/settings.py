@@ -32,7 +32,7 @@ class AcquisitionSettings:
 
 @dataclass(frozen=True)
 class SegmentationSettings:
-    threshold_sigmas: Annotated[float, Interval(ge=1, le=50)] = 6.0
+    false_alarm_probability: Annotated[float, Interval(ge=1e-12, le=0.1)] = 1e-6  # for each cell
     least_cells: Annotated[int, Interval(ge=1, le=10_000)] = 3
     reject_interference: bool = True
 

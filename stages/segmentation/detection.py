@@ -29,6 +29,10 @@ class Setup(NamedTuple):
     longest_cells: float  # of an echo that must not mask itself
     image: bool
 
+    @property
+    def reject_interference(self) -> bool:
+        return self.settings.reject_interference and not self.image
+
 
 class Detector(Protocol):
     """Serves one unbroken stretch of video, and may learn from it as it goes."""

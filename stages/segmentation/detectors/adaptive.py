@@ -1,10 +1,11 @@
-"""Denoising and CFAR: from video to the runs of cells that stand out from their surroundings.
+"""The default detector: a two-parameter CFAR on tiles, which echoes do not mislead.
 
 Video is worked through in bands of spokes that fit the processor's cache. Each band is cut into
 tiles along range, and each tile proposes a threshold from its own mean and spread. The median
 of the neighbouring proposals is used, so that a ship does not raise its own threshold, while
 the edge of a shower still does. Next to the antenna a tile has neighbours on one side only, so
-there it is also compared with the bands before it.
+there it is also compared with the bands before it. The learnt tail then says how far from the
+background towards that proposal, or past it, the threshold belongs.
 """
 
 from typing import NamedTuple
@@ -15,25 +16,31 @@ from numpy.typing import NDArray
 from stages.compiled import compiled
 from stages.messages import Singles, Video
 from stages.segmentation.detection import BAND, CONTEXT, Runs, Setup
+from stages.segmentation.detectors.bands import (
+    CEILING,
+    FLOOR,
+    IMAGE_FLOOR,
+    OWN_SHARE,
+    ROUNDING_SPREAD,
+    SATURATED,
+    mean_of_nine,
+    reject_interference,
+)
+from stages.segmentation.detectors.tail import TILE, Tail, learn, new_tail
 
-TILE = 16  # cells
-ROUNDING_SPREAD = 0.15  # the least spread that smoothed whole numbers can show
+SIGMAS = 6.0  # of a proposal; it stands in thresholded video, which has no noise to learn from
+SOLID = 0.7  # a tile with this share of full scale on average is all echo, and tells nothing of the noise
 
-# As shares of full scale:
-FLOOR = 0.1  # the weakest echo in video that the radar has already thresholded
-SATURATED = 0.8  # no threshold is higher
-SOLID = 0.7  # a tile this bright on average is all echo, and tells nothing of the noise
-
-# For each band, in the memory of the tiles next to the antenna:
+# For each band, in the memory of the tiles:
 FOLLOW = 0.25  # the weight of the new band
 CREEP = 1.02  # the rise through a leap, so that a lasting one is accepted in the end
 
 
 class Limits(NamedTuple):
     full_scale: float
+    floor: float
     least_spread: float
-    sigmas: float
-    longest_cells: float  # of an echo that must not mask itself
+    longest_cells: float
     reject_interference: bool
 
 
@@ -41,40 +48,52 @@ class Adaptive:
     context = CONTEXT
 
     def __init__(self, setup: Setup) -> None:
-        reject = setup.settings.reject_interference and not setup.image
-        sigmas = float(setup.settings.threshold_sigmas)
+        floor = setup.full_scale * (IMAGE_FLOOR if setup.image else FLOOR)
         spread = ROUNDING_SPREAD * setup.step
-        self._limits = Limits(setup.full_scale, spread, sigmas, setup.longest_cells, reject)
-        self._memory = new_memory(setup.cells)
+        self._limits = Limits(setup.full_scale, floor, spread, setup.longest_cells, setup.reject_interference)
+        self._memory = np.full((3, -(-setup.cells // TILE)), np.nan, np.float32)
+        self._tail = new_tail(setup.settings.false_alarm_probability, setup.cells)
 
     def find_runs(self, video: Video, first: int, last: int, earlier: Runs) -> Runs:
-        return find_runs(video, first, last, earlier, self._memory, self._limits)
-
-
-def new_memory(cells: int) -> Singles:
-    """Each tile's background and threshold in recent bands."""
-    return np.full((2, -(-cells // TILE)), np.nan, np.float32)
+        denoised = np.empty((0, 0), np.float32)
+        return _find_runs(video, denoised, first, last, earlier, self._memory, self._tail, self._limits)
 
 
 @compiled
-def find_runs(video: Video, first: int, last: int, earlier: Runs, memory: Singles, detector: Limits) -> Runs:
-    """The `earlier` runs, then those in rows `first` up to `last`, by row and then by range."""
+def _find_runs(
+    video: Video,
+    denoised: Singles,
+    first: int,
+    last: int,
+    earlier: Runs,
+    memory: Singles,
+    tail: Tail,
+    limits: Limits,
+) -> Runs:
+    """`denoised` holds rows `first` up to `last`, or is empty for the 3 x 3 mean."""
     cells = video.shape[1]
     clean = np.empty((BAND + 2, cells), video.dtype)
-    smooth = np.empty((BAND, cells), np.float32)
+    buffer = np.empty((BAND, cells), np.float32)
     runs, count = earlier.copy(), len(earlier)
     for top in range(first, last, BAND):
         height = min(BAND, last - top)
-        _reject_interference(video, top - 1, detector.reject_interference, clean)
-        background, threshold, peak = _propose(_smooth(clean, smooth[:height]), detector)
-        _median(background, detector.longest_cells)
-        reach = _median(threshold, detector.longest_cells)
+        reject_interference(video, top - 1, limits.reject_interference, clean)
+        smooth = denoised[top - first : top - first + height] if len(denoised) else buffer[:height]
+        if len(denoised) == 0:
+            mean_of_nine(clean, smooth)
+        background, threshold, peak, trough = _propose(_columns(smooth), limits)
+        mean = background.copy()
+        _median(background, limits.longest_cells)
+        reach = _median(threshold, limits.longest_cells)
         _resist_jumps(background[:reach], threshold[:reach], memory)
+        spread = _settle(background, threshold, trough, memory[2], tail, limits)
+        learn(tail, smooth, background, spread, mean, peak)
         hot = np.flatnonzero(peak > threshold)
         most = count + len(hot) * height * TILE // 2
         if most > len(runs):
             grown = np.empty(2 * most, runs.dtype)
-            grown[:count] = runs[:count]
+            for index in range(count):
+                grown[index] = runs[index]
             runs = grown
         for row in range(height):
             count = _scan(clean[row + 1], smooth[row], hot, background, threshold, top + row, runs, count)
@@ -82,47 +101,29 @@ def find_runs(video: Video, first: int, last: int, earlier: Runs, memory: Single
 
 
 @compiled
-def _reject_interference(video: Video, top: int, reject: bool, clean: Video) -> None:
-    """Cut each cell down to its brighter neighbour in bearing: another radar's pulse hits one spoke."""
-    for index in range(len(clean)):
-        row = _reflect(top + index, len(video))
-        spoke, out = video[row], clean[index]
-        before = video[_reflect(row - 1, len(video))] if reject else spoke
-        after = video[_reflect(row + 1, len(video))]
-        for cell in range(len(spoke)):
-            out[cell] = min(spoke[cell], max(before[cell], after[cell]))
-
-
-@compiled
-def _smooth(clean: Video, smooth: Singles) -> Singles:
-    """Fill `smooth` with 3 x 3 means. Returns each column's mean, mean square, peak and trough."""
+def _columns(smooth: Singles) -> Singles:
+    """Each column's mean, mean square, peak and trough."""
     height, cells = smooth.shape
-    across = np.empty(cells + 2, np.float32)
     columns = np.zeros((4, cells), np.float32)
     mean, square, peak, trough = columns[0], columns[1], columns[2], columns[3]
     trough[:] = np.inf
-    middle, farther, share = across[1:], across[2:], np.float32(1 / height)
+    share = np.float32(1 / height)
     for row in range(height):
-        before, spoke, after, out = clean[row], clean[row + 1], clean[row + 2], smooth[row]
+        spoke = smooth[row]
         for cell in range(cells):
-            middle[cell] = np.float32(before[cell]) + np.float32(spoke[cell]) + np.float32(after[cell])
-        across[0], across[-1] = across[min(2, cells)], across[max(cells - 1, 1)]
-        for cell in range(cells):
-            value = (across[cell] + middle[cell] + farther[cell]) * np.float32(1 / 9)
-            out[cell] = value
+            value = spoke[cell]
             mean[cell] += value * share
             square[cell] += value * value * share
-        for cell in range(cells):
-            peak[cell], trough[cell] = max(peak[cell], out[cell]), min(trough[cell], out[cell])
+            peak[cell], trough[cell] = max(peak[cell], value), min(trough[cell], value)
     return columns
 
 
 @compiled
-def _propose(columns: Singles, detector: Limits) -> tuple[Singles, Singles, Singles]:
-    """Each tile's own background, threshold and peak."""
-    cells, full = columns.shape[1], detector.full_scale
+def _propose(columns: Singles, limits: Limits) -> tuple[Singles, Singles, Singles, Singles]:
+    """Each tile's own background, threshold, peak and trough."""
+    cells, full = columns.shape[1], limits.full_scale
     tiles = -(-cells // TILE)
-    background, threshold, peak = np.empty((3, tiles), np.float32)
+    background, threshold, peak, trough = np.empty((4, tiles), np.float32)
     for tile in range(tiles):
         start = max(0, min(tile * TILE, cells - TILE))  # a short last tile overlaps the one before
         mean, square, high, low = np.float32(0), np.float32(0), np.float32(0), np.float32(np.inf)
@@ -131,15 +132,37 @@ def _propose(columns: Singles, detector: Limits) -> tuple[Singles, Singles, Sing
             square += columns[1, cell]
             high, low = max(high, columns[2, cell]), min(low, columns[3, cell])
         level = mean / min(TILE, cells)
-        spread = np.sqrt(np.maximum(square / min(TILE, cells) - level * level, detector.least_spread**2))
-        limit = min(level + detector.sigmas * spread, SATURATED * full)
+        spread = np.sqrt(np.maximum(square / min(TILE, cells) - level * level, limits.least_spread**2))
+        limit = level + SIGMAS * spread
         thresholded = low == 0  # noise leaves no nine cells empty
         if high > SATURATED * full and (thresholded or level > SOLID * full):
-            level, limit = np.float32(0), FLOOR * full
+            level, limit, low = np.float32(0), limits.floor, np.float32(0)
         elif thresholded:
-            limit = max(limit, FLOOR * full)
-        background[tile], threshold[tile], peak[tile] = level, limit, high
-    return background, threshold, peak
+            limit = min(max(limit, limits.floor), SATURATED * full)
+        background[tile], threshold[tile], peak[tile], trough[tile] = level, limit, high, low
+    return background, threshold, peak, trough
+
+
+@compiled
+def _settle(
+    background: Singles, threshold: Singles, trough: Singles, recent: Singles, tail: Tail, limits: Limits
+) -> Singles:
+    """Turn the proposals into thresholds. Returns each tile's spread, or 0 where it shows no noise."""
+    spreads, zone = np.zeros(len(threshold), np.float32), 0
+    for tile in range(len(threshold)):
+        zone += tile == tail.edges[zone + 1]
+        level = background[tile]
+        if trough[tile] > 0 and level > 0:
+            spread = max((threshold[tile] - level) / SIGMAS, limits.least_spread)
+            # Steadied by earlier bands: a spread that is low by chance would give most false alarms.
+            if spread / 2 < recent[tile] < 2 * spread:
+                recent[tile] += FOLLOW * (spread - recent[tile])
+            else:
+                recent[tile] = spread
+            spreads[tile] = max(recent[tile], 0.75 * spread)
+            threshold[tile] = level + tail.limit[zone] * spreads[tile]
+        threshold[tile] = min(threshold[tile], CEILING * limits.full_scale)
+    return spreads
 
 
 @compiled
@@ -155,6 +178,8 @@ def _median(values: Singles, longest_cells: float) -> int:
         padded = np.zeros(size + 2 * step, np.float32)
         for index in range(size + step):
             padded[index] = values[max(index - step, 0)]
+        for index in range(max(size - step, 2 * step), size):  # the far end looks back twice as far
+            padded[index + 2 * step] = values[index - 2 * step]
         here, farther = padded[step:], padded[2 * step :]
         for index in range(size):
             a, b = padded[index], farther[index]
@@ -194,17 +219,12 @@ def _scan(
     last_hit = -2
     for tile in hot:
         for cell in range(tile * TILE, min((tile + 1) * TILE, len(smooth))):
-            # The second test keeps smoothing from fattening the echo.
-            if smooth[cell] > threshold[tile] and clean[cell] > background[tile]:
+            value, level = smooth[cell], background[tile]
+            if value > threshold[tile] and clean[cell] - level > OWN_SHARE * (value - level) > 0:
                 if cell != last_hit + 1:
                     run = runs[count]
-                    run.row, run.start, run.background, run.oversize = row, cell, background[tile], False
+                    run.row, run.start, run.background, run.oversize = row, cell, level, False
                     count += 1
                 runs[count - 1].stop = cell + 1
                 last_hit = cell
     return count
-
-
-@compiled
-def _reflect(index: int, size: int) -> int:
-    return max(0, size - 1 - abs(size - 1 - abs(index)))

@@ -1,0 +1,50 @@
+"""The loops that all detectors run on a band of spokes."""
+
+import numpy as np
+
+from stages.compiled import compiled
+from stages.messages import Singles, Video
+
+# As shares of full scale:
+FLOOR = 0.015  # the weakest echo, once smoothed, in video that the radar has already thresholded
+IMAGE_FLOOR = 0.1  # and in a picture whose sea is black
+SATURATED = 0.8  # no threshold is higher in such video
+CEILING = 0.95  # nor in any other
+
+ROUNDING_SPREAD = 0.15  # the least spread that smoothed whole numbers can show
+OWN_SHARE = 0.4  # of its smoothed height that a cell must have itself, lest smoothing fatten or join echoes
+
+
+@compiled
+def reject_interference(video: Video, top: int, reject: bool, clean: Video) -> None:
+    """Fill `clean` from row `top` on, mirrored at the ends of the video.
+
+    Each cell is cut down to its brighter neighbour in bearing: another radar's pulse hits one spoke.
+    """
+    for index in range(len(clean)):
+        row = _reflect(top + index, len(video))
+        spoke, out = video[row], clean[index]
+        before = video[_reflect(row - 1, len(video))] if reject else spoke
+        after = video[_reflect(row + 1, len(video))]
+        for cell in range(len(spoke)):
+            out[cell] = min(spoke[cell], max(before[cell], after[cell]))
+
+
+@compiled
+def mean_of_nine(clean: Video, smooth: Singles) -> None:
+    """Fill `smooth` with the 3 x 3 means of `clean`, which has one more spoke on each side."""
+    height, cells = smooth.shape
+    across = np.empty(cells + 2, np.float32)
+    middle, farther = across[1:], across[2:]
+    for row in range(height):
+        before, spoke, after, out = clean[row], clean[row + 1], clean[row + 2], smooth[row]
+        for cell in range(cells):
+            middle[cell] = np.float32(before[cell]) + np.float32(spoke[cell]) + np.float32(after[cell])
+        across[0], across[-1] = across[min(2, cells)], across[max(cells - 1, 1)]
+        for cell in range(cells):
+            out[cell] = (across[cell] + middle[cell] + farther[cell]) * np.float32(1 / 9)
+
+
+@compiled
+def _reflect(index: int, size: int) -> int:
+    return max(0, size - 1 - abs(size - 1 - abs(index)))
