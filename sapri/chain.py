@@ -12,6 +12,7 @@ from pipeline.graph import Graph, Node
 from pipeline.stage import Series, Source, Stage
 from sapri.config import Config
 from sapri.models import DEFAULT_MODEL
+from stages import scenes
 from stages.messages import MEASURES
 from stages.model import Model
 
@@ -28,12 +29,16 @@ def radar_chain(
     Only a `live` one goes on without a classifier that is late.
     """
     model = _radar_model(config.recognition.model or DEFAULT_MODEL)
+    if scenes.PART in model.parts:
+        front = _scene_chain(open_source, config, speed, model)
+    else:
+        front = echo_chain(open_source, config, speed)
     classifiers = [
         Node(f"classifier_{member}", partial(_classifier, model, member), ("features",))
         for member in model.members
     ]
     return Graph(
-        *echo_chain(open_source, config, speed).nodes,
+        *front.nodes,
         *classifiers,
         Node("combiner", partial(_combiner, model, live), ("features", *(node.name for node in classifiers))),
         Node("tactical", partial(_tactical, config), ("combiner",)),
@@ -49,9 +54,21 @@ def echo_chain(open_source: Opener, config: Config, speed: float | None = None) 
     )
 
 
+def _scene_chain(open_source: Opener, config: Config, speed: float | None, model: Model) -> Graph:
+    from stages.acquisition.images import ImageSource
+
+    if getattr(open_source, "func", None) is not ImageSource:
+        raise InputError(scenes.images_only(model))
+    return Graph(
+        Node("acquisition", partial(_acquisition, open_source, config, speed)),
+        Node("segmentation", partial(_scene_segmentation, model), ("acquisition",)),
+        Node("features", partial(_scene_features, model), ("segmentation",)),
+    )
+
+
 def _radar_model(path: Path) -> Model:
     model = Model.load(path)
-    if model.measures != MEASURES:
+    if model.measures != MEASURES and scenes.PART not in model.parts:
         raise InputError(f"{path}: the model was not trained on the measures of radar echoes")
     return model
 
@@ -74,6 +91,18 @@ def _features() -> Stage:
     from stages.features.stage import FeatureExtractor
 
     return FeatureExtractor()
+
+
+def _scene_segmentation(model: Model) -> Stage:
+    from stages.segmentation.scenes import SceneSegmenter
+
+    return SceneSegmenter(model)
+
+
+def _scene_features(model: Model) -> Stage:
+    from stages.features.scenes.stage import SceneFeatures
+
+    return SceneFeatures(model)
 
 
 def _classifier(model: Model, member: str) -> Stage:

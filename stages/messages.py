@@ -174,6 +174,14 @@ class Echoes(Message):
     patches: Patches
 
 
+class Candidates(Message):
+    """Whatever could be a ship in one image, for a model of scenes. Many of the boxes overlap."""
+
+    image: Image
+    box: Floats
+    traits: Singles  # how each was found
+
+
 class Features(Message):
     """Echoes as the classifiers see them."""
 

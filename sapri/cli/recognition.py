@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from sapri.training import Answers, Dataset, Recipe
     from stages.model import Model
 
+TrainingPath = Annotated[
+    Path, Argument(metavar="DATA", help="A CSV table, a folder of chips, or scenes in images/ and labels/.")
+]
 DataPath = Annotated[Path, Argument(metavar="DATA", help="A CSV table, or a folder of chips.")]
 ClassColumn = Annotated[
     str | None, Option(metavar="NAME", help="The table's class column, or its number; by default the last.")
@@ -38,7 +41,7 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the s
 
 
 def train(
-    data: DataPath,
+    data: TrainingPath,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     recipe: RecipeName = "default",
     members: Members = None,
@@ -56,12 +59,19 @@ def train(
     check_model_path(output)
 
     from sapri.datasets import Data
+    from sapri.datasets.scenes import holds_scenes
     from sapri.evaluation.protocol import describe
     from sapri.evaluation.tables import data_sentence
     from sapri.evaluation.tallies import tally
     from sapri.training import train_members
 
     chosen = _recipe(recipe, members, combiner, features)
+    if holds_scenes(data):
+        from sapri.cli import scenes
+
+        scenes.refuse_options(data, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
+        scenes.train(data, output, chosen, seed, as_json)
+        return
     with progress("Training"):
         dataset = Data(data, class_column, group_column, pixel_m).labelled()
         committee = train_members(dataset, chosen, seed)
@@ -90,8 +100,10 @@ def train(
 
 
 def evaluate(
-    data: DataPath,
-    repeats: Annotated[int, Option(min=1, max=1000, metavar="N", help="The number of splits.")] = 10,
+    data: TrainingPath,
+    repeats: Annotated[
+        int | None, Option(min=1, max=1000, metavar="N", help="The number of splits: 10, or 1 for scenes.")
+    ] = None,
     report: Annotated[
         Path | None, Option(metavar="FILE", help="Also write an HTML page with charts.")
     ] = None,
@@ -125,8 +137,18 @@ def evaluate(
 
     from sapri import evaluation
     from sapri.datasets import Data
+    from sapri.datasets.scenes import holds_scenes
 
     chosen = _with_thresholds(_recipe(recipe, members, combiner, features), high=reject_high, low=reject_low)
+    if holds_scenes(data):
+        from sapri.cli import scenes
+
+        scenes.refuse_options(data, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
+        scenes.refuse_options(data, report=report, rank_features=rank_features)
+        scenes.refuse_options(data, reject_high=reject_high, reject_low=reject_low)
+        scenes.evaluate(data, chosen, repeats or 1, seed, as_json)
+        return
+    repeats = repeats or 10
     source = Data(data, class_column, group_column, pixel_m)
     with _exit_on_sigterm(), progress("Evaluating", repeats) as advance:
         dataset = source.labelled()

@@ -10,6 +10,7 @@ from pipeline.errors import InputError
 from sapri.training.dataset import Dataset
 from stages.classifiers.structure import Structure, structure_of
 from stages.combiner.fusion import Answers, Fusion, misfit
+from stages.combiner.operating_point import fusion_of
 from stages.model import Member, Model
 
 
@@ -17,7 +18,8 @@ def classify(model: Model, dataset: Dataset) -> Answers:
     """Samples of another unit or a far resolution are unknown, and have no confidence."""
     _check_fit(model, dataset)
     with np.errstate(over="ignore"):  # the members hold every measure to a finite range
-        rows = np.asarray(dataset.rows, np.float32)
+        origin = model.parts["origin"].arrays["rows"] if "origin" in model.parts else 0
+        rows = np.asarray(dataset.rows - origin, np.float32)
     members, fusion = _prepared(model)
     answers = fusion(np.array([member(rows, dataset.chips) for member in members]), rows, dataset.chips)
     if dataset.unit == model.unit and dataset.cell_m is None:
@@ -36,7 +38,7 @@ def classify(model: Model, dataset: Dataset) -> Answers:
 
 @lru_cache(maxsize=2)  # a caller may come with a few rows at a time
 def _prepared(model: Model) -> tuple[list[Structure], Fusion]:
-    return [structure_of(model, name) for name in model.members], Fusion(model)
+    return [structure_of(model, name) for name in model.members], fusion_of(model)
 
 
 def _check_fit(model: Model, dataset: Dataset) -> None:

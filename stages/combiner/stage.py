@@ -9,7 +9,8 @@ import structlog
 
 from pipeline.messages import Message, Tick
 from pipeline.stage import Counters, Stage
-from stages.combiner.fusion import Fusion, misfit
+from stages.combiner.fusion import misfit
+from stages.combiner.operating_point import fusion_of
 from stages.messages import NON_VESSEL, Boxes, Classified, Features, Plots, Singles, Votes
 from stages.model import Model
 
@@ -25,7 +26,7 @@ class Combiner(Stage):
     """
 
     def __init__(self, model: Model, deadline_s: float | None) -> None:
-        self._model, self._fusion = model, Fusion(model)
+        self._model, self._fusion = model, fusion_of(model)
         self._classes = model.classes
         self._members = model.members
         self._explained = False
