@@ -4,7 +4,7 @@ Plain dataclasses, so that a stage's process need not import the validator.
 """
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from annotated_types import Interval
 
@@ -32,6 +32,17 @@ class AcquisitionSettings:
 
 @dataclass(frozen=True)
 class SegmentationSettings:
+    detector: Literal[  # each is a module of stages.segmentation.detectors, with a class of that name
+        "adaptive",
+        "cell_averaging",
+        "greatest_of",
+        "ordered_statistic",
+        "two_parameter",
+        "centre_surround",
+        "wavelet",
+        "supervised",
+    ] = "adaptive"
+    denoising: Literal["mean", "speckle", "wavelet"] = "mean"
     false_alarm_probability: Annotated[float, Interval(ge=1e-12, le=0.1)] = 1e-6  # for each cell
     least_cells: Annotated[int, Interval(ge=1, le=10_000)] = 3
     reject_interference: bool = True

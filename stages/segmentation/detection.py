@@ -49,8 +49,16 @@ class Detector(Protocol):
 def make_detector(
     settings: SegmentationSettings, full_scale: float, cell_m: float, cells: int, image: bool = False
 ) -> Detector:
+    """Only the chosen detector is imported, and so compiled."""
+    name = settings.detector
+    kind = resolve_name(f"stages.segmentation.detectors.{name}:{name.title().replace('_', '')}")
+    detector: Detector = kind(make_setup(settings, full_scale, cell_m, cells, image))
+    return detector
+
+
+def make_setup(
+    settings: SegmentationSettings, full_scale: float, cell_m: float, cells: int, image: bool = False
+) -> Setup:
     """An `image` has no interference, and its values count as 8 bits whatever its full scale."""
     step = full_scale / 255 if image else 1.0
-    setup = Setup(settings, float(full_scale), float(step), int(cells), LONG_SHIP_M / float(cell_m), image)
-    detector: Detector = resolve_name("stages.segmentation.detectors.adaptive:Adaptive")(setup)
-    return detector
+    return Setup(settings, float(full_scale), float(step), int(cells), LONG_SHIP_M / float(cell_m), image)

@@ -8,6 +8,7 @@ there it is also compared with the bands before it. The learnt tail then says ho
 background towards that proposal, or past it, the threshold belongs.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,17 +19,18 @@ from stages.messages import Singles, Video
 from stages.segmentation.detection import BAND, CONTEXT, Runs, Setup
 from stages.segmentation.detectors.bands import (
     CEILING,
-    FLOOR,
-    IMAGE_FLOOR,
     OWN_SHARE,
     ROUNDING_SPREAD,
     SATURATED,
+    SIGMAS,
+    TILE,
+    floor_of,
     mean_of_nine,
     reject_interference,
+    spokes_around,
 )
-from stages.segmentation.detectors.tail import TILE, Tail, learn, new_tail
+from stages.segmentation.detectors.tail import Tail, learn, new_tail
 
-SIGMAS = 6.0  # of a proposal; it stands in thresholded video, which has no noise to learn from
 SOLID = 0.7  # a tile with this share of full scale on average is all echo, and tells nothing of the noise
 
 # For each band, in the memory of the tiles:
@@ -45,17 +47,24 @@ class Limits(NamedTuple):
 
 
 class Adaptive:
-    context = CONTEXT
-
     def __init__(self, setup: Setup) -> None:
-        floor = setup.full_scale * (IMAGE_FLOOR if setup.image else FLOOR)
-        spread = ROUNDING_SPREAD * setup.step
+        self.context, self._denoise = CONTEXT, None
+        if setup.settings.denoising != "mean":  # which is compiled in, and spares importing scipy
+            from stages.segmentation.denoising import REACH, for_detection
+
+            self.context, self._denoise = REACH + 1, partial(for_detection, name=setup.settings.denoising)
+        floor, spread = floor_of(setup), ROUNDING_SPREAD * setup.step
         self._limits = Limits(setup.full_scale, floor, spread, setup.longest_cells, setup.reject_interference)
         self._memory = np.full((3, -(-setup.cells // TILE)), np.nan, np.float32)
         self._tail = new_tail(setup.settings.false_alarm_probability, setup.cells)
 
     def find_runs(self, video: Video, first: int, last: int, earlier: Runs) -> Runs:
-        denoised = np.empty((0, 0), np.float32)
+        denoised = np.empty((last - first if self._denoise else 0, video.shape[1]), np.float32)
+        if self._denoise:
+            margin, reject = self.context - 1, self._limits.reject_interference
+            for top in range(first, last, BAND):
+                clean = spokes_around(video, top, min(BAND, last - top), margin, reject)
+                denoised[top - first :][:BAND] = self._denoise(clean)[margin:-margin]
         return _find_runs(video, denoised, first, last, earlier, self._memory, self._tail, self._limits)
 
 

@@ -4,6 +4,10 @@ import numpy as np
 
 from stages.compiled import compiled
 from stages.messages import Singles, Video
+from stages.segmentation.detection import Setup
+
+TILE = 16  # cells
+SIGMAS = 6.0  # of a threshold in thresholded video, which has no noise to learn from
 
 # As shares of full scale:
 FLOOR = 0.015  # the weakest echo, once smoothed, in video that the radar has already thresholded
@@ -13,6 +17,17 @@ CEILING = 0.95  # nor in any other
 
 ROUNDING_SPREAD = 0.15  # the least spread that smoothed whole numbers can show
 OWN_SHARE = 0.4  # of its smoothed height that a cell must have itself, lest smoothing fatten or join echoes
+
+
+def floor_of(setup: Setup) -> float:
+    return setup.full_scale * (IMAGE_FLOOR if setup.image else FLOOR)
+
+
+def spokes_around(video: Video, top: int, height: int, margin: int, reject: bool) -> Singles:
+    """A band and `margin` spokes on each side, without interference. Reads one spoke more than that."""
+    clean = np.empty((height + 2 * margin, video.shape[1]), video.dtype)
+    reject_interference(video, top - margin, reject, clean)
+    return clean.astype(np.float32)
 
 
 @compiled

@@ -13,8 +13,8 @@ import numpy as np
 
 from stages.compiled import compiled
 from stages.messages import Flags, Floats, Integers, Singles
+from stages.segmentation.detectors.bands import TILE
 
-TILE = 16  # cells
 SHARES = (1e-1, 1e-2, 1e-3)
 DEVIATES = tuple(-NormalDist().inv_cdf(share) for share in SHARES)
 ECHO_DEVIATE = 5.5  # a score beyond this is an echo's, and nothing near it is learnt from
@@ -90,7 +90,7 @@ def learn(
                     np.int32(b + (score > middle)),
                     np.int32(c + (score > high)),
                 )
-        _move(tail, zone, columns * len(values), (a, b, c))
+        _move(tail, zone, columns * len(values), (int(a), int(b), int(c)))
 
 
 @compiled
