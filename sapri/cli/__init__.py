@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -16,9 +17,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (play.demo, run.run, play.replay, inspect.inspect, simulate.simulate, tap.tap):
-    app.command()(command)
-for command in (recognition.train, recognition.evaluate, recognition.classify):
+COMMANDS: list[Callable[..., None]] = [
+    play.demo,
+    run.run,
+    play.replay,
+    tap.tap,
+    inspect.inspect,
+    simulate.simulate,
+    recognition.train,
+    recognition.evaluate,
+    recognition.classify,
+]
+for command in COMMANDS:
     app.command()(command)
 
 
