@@ -14,7 +14,7 @@ from sapri.config import Config
 from sapri.models import DEFAULT_MODEL
 from stages import scenes
 from stages.messages import MEASURES
-from stages.model import Model
+from stages.model import Model, Part
 
 Opener = Callable[[], Source]
 
@@ -32,7 +32,8 @@ def radar_chain(
     if scenes.PART in model.parts:
         front = _scene_chain(open_source, config, speed, model)
     else:
-        front = echo_chain(open_source, config, speed)
+        cut_out_px = int(model.parts.get("cut_outs", Part()).values.get("side_px", 0))
+        front = echo_chain(open_source, config, speed, cut_out_px)
     classifiers = [
         Node(f"classifier_{member}", partial(_classifier, model, member), ("features",))
         for member in model.members
@@ -45,11 +46,11 @@ def radar_chain(
     )
 
 
-def echo_chain(open_source: Opener, config: Config, speed: float | None = None) -> Graph:
+def echo_chain(open_source: Opener, config: Config, speed: float | None = None, cut_out_px: int = 0) -> Graph:
     """The chain as far as the features."""
     return Graph(
         Node("acquisition", partial(_acquisition, open_source, config, speed)),
-        Node("segmentation", partial(_segmentation, config), ("acquisition",)),
+        Node("segmentation", partial(_segmentation, config, cut_out_px), ("acquisition",)),
         Node("features", _features, ("segmentation",)),
     )
 
@@ -81,10 +82,12 @@ def _acquisition(open_source: Opener, config: Config, speed: float | None) -> So
     return source if speed is None else Paced(source, speed)
 
 
-def _segmentation(config: Config) -> Stage:
+def _segmentation(config: Config, cut_out_px: int) -> Stage:
+    from stages.segmentation.images import CutOuts
     from stages.segmentation.stage import Segmenter
 
-    return Segmenter(config.segmentation)
+    segmenter = Segmenter(config.segmentation)
+    return Series(CutOuts(2 * cut_out_px), segmenter) if cut_out_px else segmenter
 
 
 def _features() -> Stage:

@@ -14,7 +14,7 @@ def measure_chips(pictures: Iterable[Bytes | Singles], pixel_m: float | None) ->
     """A row of MEASURES and an aligned chip for each picture."""
     rows, chips = [np.empty((0, len(MEASURES)), np.float32)], [np.empty((0, CHIP_SIDE, CHIP_SIDE), np.uint8)]
     for pixels in pictures:
-        row, chip = measure(main_echo(Image("", pixels, pixel_m or math.nan)), np.zeros(1))
+        row, chip = measure(main_echo(Image("", pixels, pixel_m or math.nan)).patches, np.zeros(1))
         rows.append(row)
         chips.append(chip)
     return np.concatenate(rows), np.concatenate(chips)

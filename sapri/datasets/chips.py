@@ -14,7 +14,7 @@ from pipeline.errors import InputError
 from sapri.datasets.table import GROUP_COLUMNS, MAX_LABEL, MISSING
 from sapri.training.dataset import Dataset, Texts
 from stages.acquisition.images import file_name, read_image
-from stages.messages import MEASURES, Floats
+from stages.messages import MEASURES, Bytes, Floats, Singles
 from stages.tables import DELIMITERS, column_key, head_rows, read_rows
 
 MAX_CHIPS: Final = 200_000
@@ -31,7 +31,14 @@ def read_chips(
     paths = chip_paths(folder)
     labels = np.array([_class_of(path, folder) for path in paths]) if labelled else None
     groups = _groups(folder, paths, group_column) if labelled else None
-    rows, chips = measure_chips(map(read_image, paths), pixel_m)
+    sides = []
+
+    def pictures() -> Iterator[Bytes | Singles]:
+        for picture in map(read_image, paths):
+            sides.append(max(picture.shape))
+            yield picture
+
+    rows, chips = measure_chips(pictures(), pixel_m)
     return Dataset(
         tuple(MEASURES),
         rows,
@@ -40,6 +47,7 @@ def read_chips(
         groups,
         sources=np.array([file_name(path) for path in paths]),
         cell_m=np.full(len(paths), pixel_m) if pixel_m else None,
+        cut_out_px=max(sides),
         unit="m" if pixel_m else "px",
         name=str(folder),
     )

@@ -96,6 +96,8 @@ class Committee:
         calibration = fit_calibration(shares, lesson)
         scores, novelty = calibrated(shares, *calibration), np.zeros(len(data))
         parts = {"combiner": Part({"reject": reject, "calibration": calibration}, rule.fit(lesson))}
+        if data.cut_out_px:
+            parts["cut_outs"] = Part({"side_px": data.cut_out_px})
         if self.origin.any():
             parts["origin"] = Part({}, {"rows": self.origin})
         if refuse := self.recipe.gate.refuse:

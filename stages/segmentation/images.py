@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from pipeline.messages import Message
+from pipeline.stage import Stage
 from stages.messages import Boxes, Echoes, Image, Integers, Patches, Sweep, Video
 from stages.segmentation.detection import RUN, Runs, make_detector
 from stages.segmentation.extraction import Blobs, extract
@@ -20,16 +22,22 @@ def segment_image(image: Image, settings: SegmentationSettings) -> Echoes:
     detector = make_detector(settings, full_scale, 1.0, pixels.shape[1], image=True)
     runs = detector.find_runs(pixels, 0, len(pixels), np.empty(0, RUN))
     blobs, _ = extract(pixels, full_scale, runs, _label(runs, len(pixels)), -1, settings.least_cells)
-    return Echoes(
-        Sweep(math.nan, math.nan, math.nan, image.pixel_m),
-        Boxes(
-            image.source, "px" if math.isnan(image.pixel_m) else "m", blobs.box[:, [1, 0, 3, 2]].astype(float)
-        ),
-        _patches(blobs, image),
-    )
+    return _echoes(blobs, image)
 
 
-def main_echo(image: Image) -> Patches:
+class CutOuts(Stage):
+    """Takes an image of up to `side_px` as one vessel, outlined as a model's training chips were."""
+
+    def __init__(self, side_px: int) -> None:
+        self._side_px = side_px
+
+    def process(self, message: Message) -> list[Message]:
+        if isinstance(message, Image) and max(message.pixels.shape) <= self._side_px:
+            return [main_echo(message)]
+        return [message]
+
+
+def main_echo(image: Image) -> Echoes:
     """The one vessel in a cut-out picture, which may leave too little sea round it for CFAR."""
     from scipy.ndimage import uniform_filter
     from scipy.stats import median_abs_deviation
@@ -54,7 +62,7 @@ def main_echo(image: Image) -> Patches:
     weight = np.bincount(labels, (runs["stop"] - runs["start"]) * np.exp(-((off_centre / 0.25) ** 2)))
     runs = runs[labels == weight.argmax()]
     blobs, _ = extract(pixels, _full_scale(pixels), runs, np.zeros(len(runs), np.int64), -1, 1)
-    return _patches(blobs._replace(background=np.full(1, float(background) / _full_scale(pixels))), image)
+    return _echoes(blobs._replace(background=np.full(1, float(background) / _full_scale(pixels))), image)
 
 
 def _full_scale(pixels: Video) -> float:
@@ -66,6 +74,11 @@ def _label(runs: Runs, rows: int) -> Integers:
     return label_runs(runs, np.zeros(rows), math.inf, rows)
 
 
-def _patches(blobs: Blobs, image: Image) -> Patches:
-    spacing = blobs.stride.astype(np.float64) * (1.0 if math.isnan(image.pixel_m) else image.pixel_m)
-    return Patches(blobs.shape, spacing, blobs.background, blobs.values, blobs.mask)
+def _echoes(blobs: Blobs, image: Image) -> Echoes:
+    unit, pixel = ("px", 1.0) if math.isnan(image.pixel_m) else ("m", image.pixel_m)
+    spacing = blobs.stride.astype(np.float64) * pixel
+    return Echoes(
+        Sweep(math.nan, math.nan, math.nan, image.pixel_m),
+        Boxes(image.source, unit, blobs.box[:, [1, 0, 3, 2]].astype(float)),
+        Patches(blobs.shape, spacing, blobs.background, blobs.values, blobs.mask),
+    )

@@ -88,8 +88,8 @@ class JsonLines(Stage):
         if plots and targets and plots.resolve() == targets.resolve():
             raise InputError(f"{plots}: plots and targets need a file each")
         with ExitStack() as files:
-            self._plots = plots and files.enter_context(closing(LineFile(plots)))
-            self._targets = targets and files.enter_context(closing(LineFile(targets)))
+            self._plots = files.enter_context(closing(LineFile(plots))) if plots else None
+            self._targets = files.enter_context(closing(LineFile(targets))) if targets else None
             self._files = files.pop_all()
 
     def process(self, message: Message) -> Iterable[Message]:

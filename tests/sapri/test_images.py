@@ -94,3 +94,19 @@ def test_a_damaged_image_is_read_or_refused_by_name(tmp_path_factory, kind, dama
     else:
         assert pixels.ndim == 2
         assert (pixels >= 0).all()
+
+
+def test_a_model_of_chips_answers_the_same_on_the_chain(tmp_path):
+    rng = np.random.default_rng(1)
+    for number in range(24):
+        chip = rng.rayleigh(10, (32, 32))
+        chip[14:18, 6 : 12 + 12 * (number % 2) + number % 5] += 120
+        (tmp_path / "chips" / f"c{number % 2}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(chip.astype(np.uint8)).save(tmp_path / "chips" / f"c{number % 2}" / f"{number}.png")
+    sapri("train", "chips", "-o", "model", "--members", "gaussian_bayes", cwd=tmp_path)
+    samples = json.loads(sapri("classify", "model", "chips", "--json", cwd=tmp_path).stdout)["samples"]
+    files = [sample["source"] for sample in samples]
+    sapri("replay", *files, "--model", "model", "--plots", "plots", "--in-process", cwd=tmp_path)
+    assert [plot["class"] for plot in read_lines(tmp_path / "plots")] == [
+        sample["class"] for sample in samples
+    ]
