@@ -86,7 +86,9 @@ def _segmentation(config: Config, cut_out_px: int) -> Stage:
     from stages.segmentation.images import CutOuts
     from stages.segmentation.stage import Segmenter
 
-    segmenter = Segmenter(config.segmentation)
+    lat, lon = config.acquisition.site_lat, config.acquisition.site_lon
+    site = None if lat is None or lon is None else (lat, lon)
+    segmenter = Segmenter(config.segmentation, config.plots, site)
     return Series(CutOuts(2 * cut_out_px), segmenter) if cut_out_px else segmenter
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from pipeline.errors import InputError
 from stages.acquisition.live.settings import InputSettings
-from stages.settings import AcquisitionSettings, SegmentationSettings, TrackerSettings
+from stages.settings import AcquisitionSettings, PlotSettings, SegmentationSettings, TrackerSettings
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -34,6 +34,7 @@ class Config:
     input: InputSettings = InputSettings()
     acquisition: AcquisitionSettings = AcquisitionSettings()
     segmentation: SegmentationSettings = SegmentationSettings()
+    plots: PlotSettings = PlotSettings()
     recognition: RecognitionSettings = RecognitionSettings()
     tracker: TrackerSettings = TrackerSettings()
     output: OutputSettings = OutputSettings()

@@ -8,6 +8,7 @@ seconds, angles are degrees clockwise, and an unknown number is NaN.
 """
 
 import math
+from dataclasses import fields
 from typing import Any, Final
 
 import numpy as np
@@ -54,6 +55,11 @@ MEASURES: Final = (
     "flat_share",  # of the cells, those near the peak
     "core_share",
     "log_range",
+    "log_true_length",  # with beam width and pulse length taken off
+    "log_point_depth",  # the extent of a small echo at this range
+    "log_point_span",
+    "log_depth_in_points",
+    "log_span_in_points",
 )
 
 
@@ -116,12 +122,14 @@ class AisReport(Message):
 
 
 class Sweep(Record):
-    """How far the antenna has come. Only echoes that it still touches are yet to be reported."""
+    """How far the antenna has come. Every echo that ended before it has been reported."""
 
     time_s: float
     turns: float  # rotation since the start; the fraction is the angle from the bow
     heading_deg: float
     cell_m: float = math.nan  # the resolution of the video or image
+    beam_deg: float = math.nan  # the extent of a small echo
+    pulse_m: float = math.nan
 
 
 class Plots(Record):
@@ -133,8 +141,18 @@ class Plots(Record):
     heading_deg: Floats
     depth_m: Floats  # extent in range
     width_deg: Floats  # extent in bearing
-    oversize: Flags  # one piece of a return too wide for a vessel, such as a shore
+    land: Flags  # a return, or a swarm of them, too large for a vessel
     clipped: Flags  # the video broke off within the echo, so its bearing is a poor guess
+    length_m: Floats  # with beam width and pulse length taken off
+    doppler: Integers  # 1 is approaching, -1 receding, 0 not flagged
+    fixed: Flags  # it has stayed in one place, as a buoy or an anchored ship does
+
+    @classmethod
+    def of(cls, time_s: Floats, **known: Any) -> "Plots":
+        """With the other numbers unknown, and the other flags off."""
+        numbers, flags = np.full(len(time_s), np.nan), np.zeros(len(time_s), bool)
+        blank: dict[str, Any] = {each.name: flags if each.type is Flags else numbers for each in fields(cls)}
+        return cls(**blank | {"time_s": time_s, "doppler": np.zeros(len(time_s), np.int64)} | known)
 
     def __len__(self) -> int:
         return len(self.time_s)

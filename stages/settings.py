@@ -4,6 +4,7 @@ Plain dataclasses, so that a stage's process need not import the validator.
 """
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 from annotated_types import Interval
@@ -46,6 +47,22 @@ class SegmentationSettings:
     false_alarm_probability: Annotated[float, Interval(ge=1e-12, le=0.1)] = 1e-6  # for each cell
     least_cells: Annotated[int, Interval(ge=1, le=10_000)] = 3
     reject_interference: bool = True
+
+
+Angle = Annotated[float, Interval(ge=-360, le=360)]
+
+
+@dataclass(frozen=True)
+class PlotSettings:
+    beam_deg: Annotated[float, Interval(ge=0.01, le=30)] | None = None  # learned unless given
+    pulse_m: Annotated[float, Interval(ge=0.1, le=2000)] | None = None
+    blank_sectors_deg: tuple[tuple[Angle, Angle], ...] = ()  # from the bow, clockwise from one to the other
+    coastline: Path | None = None
+
+    def __post_init__(self) -> None:
+        for first, last in self.blank_sectors_deg:
+            if (last - first) % 360 == 0:
+                raise ValueError(f"the blanked sector from {first:g} to {last:g} is nothing or everything")
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from sapri.training import Dataset
 from stages.messages import MEASURES, NON_VESSEL, Features
 
 SIZES, SIZE_LIMITS_M = ("small", "medium", "large"), (25.0, 100.0)
+BOAT_POINTS, OPEN_WATER_CONTRAST = 4.0, 3.0  # extent over a small echo's; peak over background
 MOST_PER_CAUSE = 6  # of each kind of non-vessel in a scene, so that a stormy one does not rule the rest
 
 
@@ -55,25 +56,34 @@ def _size_of(vessel: Vessel) -> str:
 def _echoes(scene: Scene, radar: Radar, class_of: Callable[[Vessel], str], seed: int) -> Dataset:
     """Each vessel's main echo in one turn, and a few of all else."""
     collector = Collector()
-    nodes = echo_chain(partial(Simulation, scene, radar, 1), Config()).nodes
+    nodes = echo_chain(partial(Simulation, scene, radar, 2), Config()).nodes
     run_in_process(Graph(*nodes, Node("collector", lambda: collector, ("features",))))
     batches = [message for message in collector.messages if isinstance(message, Features)]
     rows = np.concatenate([batch.measures for batch in batches])
-    time_s, range_m, bearing_deg, oversize, clipped = (
+    time_s, range_m, bearing_deg, land, clipped = (
         np.concatenate([getattr(batch.plots, name) for batch in batches])
-        for name in ("time_s", "range_m", "bearing_deg", "oversize", "clipped")
+        for name in ("time_s", "range_m", "bearing_deg", "land", "clipped")
     )
     causes = Truth(scene).under(radar, time_s, range_m, bearing_deg)
     labels = np.array([*map(class_of, scene.vessels), NON_VESSEL])[causes.vessel]
 
-    by_size = np.argsort(-rows[:, MEASURES.index("log_area")])
-    vessels = by_size[causes.vessel[by_size] >= 0]
+    measure = dict(zip(MEASURES, rows.T, strict=True))
+    # Mostly the second turn, when the resolution is known; but a model must also serve in the first.
+    in_turn = (time_s >= scene.start_s + radar.turn_s) == bool(seed % 4)
+    # Whatever caused it, a compact echo on open water is what a boat gives, so it must not teach otherwise.
+    compact = np.maximum(measure["log_depth_in_points"], measure["log_span_in_points"]) < np.log(BOAT_POINTS)
+    boat_like = compact & (measure["log_contrast"] > np.log(OPEN_WATER_CONTRAST))
+
+    by_size = np.argsort(-measure["log_area"])
+    vessels = by_size[((causes.vessel >= 0) & in_turn)[by_size]]
     chosen = [vessels[np.unique(causes.vessel[vessels], return_index=True)[1]]]
     rng = scene.random("examples")
     for kind in ("land", "rain", "nothing"):
-        chosen.append(rng.permutation(np.flatnonzero(causes.kind == kind))[:MOST_PER_CAUSE])
+        chosen.append(
+            rng.permutation(np.flatnonzero((causes.kind == kind) & in_turn & ~boat_like))[:MOST_PER_CAUSE]
+        )
     kept = np.concatenate(chosen)
-    kept = kept[(~causes.mixed & ~oversize & ~clipped & (labels != ""))[kept]]
+    kept = kept[(~causes.mixed & ~land & ~clipped & (labels != ""))[kept]]
     chips = np.concatenate([batch.chips for batch in batches])
     scenes, cell_m = np.full(len(rows), seed), np.full(len(rows), radar.cell_m)
     return Dataset(MEASURES, rows, labels, chips, scenes, cell_m=cell_m).take(kept)

@@ -142,8 +142,8 @@ def _classified(scan: list[Entry], number: float) -> Classified:
     table = np.array(scan)
     time_s, range_m, bearing_deg = table[~np.isnan(table[:, 1]), :3].T.copy()
     count = len(time_s)
-    unknown, no = np.full(count, np.nan), np.zeros(count, bool)
-    plots = Plots(time_s, range_m, bearing_deg % 360, np.zeros(count), unknown, unknown, no, no)
+    unknown = np.full(count, np.nan)
+    plots = Plots.of(time_s, range_m=range_m, angle_deg=bearing_deg % 360, heading_deg=np.zeros(count))
     votes = np.empty((0, count, 0), np.float32)
     return Classified(
         Sweep(scan[0].time_s, number, 0.0), plots, (), (), (), votes, np.full(count, -1), unknown

@@ -140,8 +140,8 @@ class Combiner(Stage):
         else:
             label, confidence = np.full(ballot.echoes, -1), np.full(ballot.echoes, np.nan)
         if self._non_vessel is not None and isinstance(plots, Plots):
-            label[plots.oversize] = self._non_vessel
-            confidence[plots.oversize] = 1.0
+            label[plots.land] = self._non_vessel
+            confidence[plots.land] = 1.0
         return Classified(features.sweep, plots, self._classes, members, missing, votes, label, confidence)
 
     def _suits(self, features: Features) -> bool:

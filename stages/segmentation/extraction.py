@@ -41,11 +41,11 @@ def extract(
         if index == last[label] and not unfinished[index] and cells[label] >= least_cells:
             numbers[label] = count
             count += 1
-    return _cut_out(video, full_scale, runs, numbers[labels], count), runs[unfinished]
+    return cut_out(video, full_scale, runs, numbers[labels], count), runs[unfinished]
 
 
 @compiled
-def _cut_out(video: Video, full_scale: float, runs: Runs, owners: Integers, count: int) -> Blobs:
+def cut_out(video: Video, full_scale: float, runs: Runs, owners: Integers, count: int) -> Blobs:
     box = _boxes(runs, owners, count)
     corner, shape, stride = np.empty((3, count, 2), np.int64)
     offset = np.zeros(count + 1, np.int64)
@@ -97,5 +97,5 @@ def _boxes(runs: Runs, owners: Integers, count: int) -> Integers:
             if box[echo, 2] == 0:
                 box[echo, 0], box[echo, 1] = run.row, run.start
             box[echo, 1], box[echo, 3] = min(box[echo, 1], run.start), max(box[echo, 3], run.stop)
-            box[echo, 2] = run.row + 1
+            box[echo, 0], box[echo, 2] = min(box[echo, 0], run.row), max(box[echo, 2], run.row + 1)
     return box

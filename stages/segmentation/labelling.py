@@ -23,7 +23,7 @@ def label_runs(runs: Runs, angle_deg: Floats, widest_deg: float, most_rows: int)
         for other in range(above, index):
             if runs[other].row == run.row or runs[other].start > run.stop:
                 break
-            theirs, ours = _root(parent, other), _root(parent, index)
+            theirs, ours = root(parent, other), root(parent, index)
             began = runs[theirs].row
             width_deg = abs(signed_deg(angle_deg[run.row] - angle_deg[began]))
             if run.row - began >= most_rows or width_deg >= widest_deg:
@@ -41,7 +41,7 @@ def signed_deg(angle_deg: float) -> float:
 
 
 @compiled
-def _root(parent: Integers, index: int) -> int:
+def root(parent: Integers, index: int) -> int:
     while parent[index] != index:
         parent[index] = parent[parent[index]]
         index = parent[index]

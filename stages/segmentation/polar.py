@@ -12,27 +12,38 @@ LONGEST_STEP_DEG = 5.0
 LONGEST_STEP_S = 1.0
 JITTER_DEG = 20.0  # a longer step back is a jump forward
 
-TIME, ANGLE, HEADING, TURNS = range(4)  # the rows of a table of spokes
+LEAST_TRAVEL_DEG = 0.03  # counted for each spoke, so that a stopped antenna still gives up its echoes
+
+TIME, ANGLE, HEADING, TURNS, TRAVEL, BEARING = range(6)  # the rows of a table of spokes
 
 
 @compiled
-def follow(spokes: Floats, time_s: float, turns: float) -> list[int]:
-    """Fill in TURNS, going on from a spoke at `time_s` and `turns`. Returns where the stream breaks."""
-    breaks, rotation = [], spokes[TURNS]
-    for index in range(spokes.shape[1]):
-        fraction = spokes[ANGLE, index] / 360
-        rotation[index] = np.ceil(turns - JITTER_DEG / 360 - fraction) + fraction
-        step_deg, step_s = 360 * (rotation[index] - turns), spokes[TIME, index] - time_s
-        if abs(step_deg) > LONGEST_STEP_DEG or abs(step_s) > LONGEST_STEP_S:
+def follow(given: Floats, time_s: float, turns: float, travel_deg: float) -> tuple[Floats, list[int]]:
+    """The table of spokes from its first three rows, going on from the spoke before; and where it breaks."""
+    breaks, spokes = [], np.empty((6, given.shape[1]))
+    for index in range(given.shape[1]):
+        now_s, angle_deg, heading_deg = given[TIME, index], given[ANGLE, index], given[HEADING, index]
+        rotation = np.ceil(turns - JITTER_DEG / 360 - angle_deg / 360) + angle_deg / 360
+        step_deg = abs(360 * (rotation - turns))
+        if step_deg > LONGEST_STEP_DEG or abs(now_s - time_s) > LONGEST_STEP_S:
             breaks.append(index)
-        time_s, turns = spokes[TIME, index], rotation[index]
-    return breaks
+        time_s, turns = now_s, rotation
+        travel_deg += max(step_deg, LEAST_TRAVEL_DEG)
+        column = time_s, angle_deg, heading_deg, turns, travel_deg, _bearing_deg(angle_deg, heading_deg)
+        for row in range(len(column)):
+            spokes[row, index] = column[row]
+    return spokes, breaks
+
+
+@compiled
+def _bearing_deg(angle_deg: float, heading_deg: float) -> float:
+    return (angle_deg if np.isnan(heading_deg) else angle_deg + heading_deg) % 360
 
 
 @compiled
 def locate(blobs: Blobs, spokes: Floats, start_m: float, cell_m: float) -> tuple[Floats, Floats]:
-    """The columns of Plots from time to width, and the spacing of each patch in metres."""
-    columns, spacing = np.empty((6, len(blobs.box))), np.empty((len(blobs.box), 2))
+    """The columns of Plots from time to width, then the bearing; and the spacing of each patch in metres."""
+    columns, spacing = np.empty((7, len(blobs.box))), np.empty((len(blobs.box), 2))
     for echo in range(len(blobs.box)):
         top, near, bottom, far = blobs.box[echo]
         whole, part = divmod(blobs.centre[echo, 0], 1)
@@ -47,6 +58,7 @@ def locate(blobs: Blobs, spokes: Floats, start_m: float, cell_m: float) -> tuple
         columns[3, echo] = _between_deg(here[HEADING], after[HEADING], part)
         columns[4, echo] = cell_m * (far - near)
         columns[5, echo] = step_deg * (bottom - top)
+        columns[6, echo] = _bearing_deg(columns[2, echo], columns[3, echo])
         spacing[echo, 0] = max(range_m * np.radians(step_deg), cell_m / 1000) * blobs.stride[echo, 0]
         spacing[echo, 1] = cell_m * blobs.stride[echo, 1]
     return columns, spacing

@@ -50,7 +50,10 @@ def _places(plots: Plots | Boxes) -> dict[str, Any]:
         "bearing_ref": np.where(np.isnan(plots.heading_deg), "relative", "true").tolist(),
         "depth_m": _numbers(plots.depth_m, 2),
         "width_deg": _numbers(plots.width_deg, 3),
-        "oversize": plots.oversize.tolist(),
+        "length_m": _numbers(plots.length_m, 1),
+        "doppler": [(None, "approaching", "receding")[sign] for sign in plots.doppler.tolist()],
+        "land": plots.land.tolist(),
+        "fixed": plots.fixed.tolist(),
     }
 
 

@@ -36,7 +36,7 @@ def measure(message: Classified, plots: Plots, beam: Beam) -> Table:
         plots.width_deg,
     )
     values = np.array(
-        (*columns, message.label, message.confidence, plots.oversize, plots.clipped), dtype=np.float64
+        (*columns, message.label, message.confidence, plots.land, plots.clipped), dtype=np.float64
     )
     table = np.empty(len(plots), PLOT)
     return table[: _fill(table, values, float(message.sweep.heading_deg), beam)]
@@ -47,8 +47,8 @@ def _fill(table: Table, values: Floats, sweep_heading_deg: float, beam: Beam) ->
     count = 0
     for index in range(len(table)):
         time_s, range_m, angle_deg, heading_deg, depth_m, width_deg = values[:6, index]
-        label, confidence, oversize, clipped = values[6:, index]
-        if oversize or not math.isfinite(time_s + range_m + angle_deg):
+        label, confidence, land, clipped = values[6:, index]
+        if land or not math.isfinite(time_s + range_m + angle_deg):
             continue
         if math.isnan(sweep_heading_deg):
             heading_deg = 0.0

@@ -184,7 +184,7 @@ class Tracker(Stage):
         """Load the compiled loops, by tracking one buoy."""
         one = np.ones(1)
         for turn in range(4):
-            plots = Plots(turn * one, 1000 * one, 90 * one, 0 * one, one, one, one < 0, one < 0)
+            plots = Plots.of(turn * one, range_m=1000 * one, angle_deg=90 * one, heading_deg=0 * one)
             votes = np.empty((0, 1, 0), np.float32)
             self.process(
                 Classified(Sweep(turn + 0.75, turn + 1, 0), plots, (), (), (), votes, np.full(1, -1), one)

@@ -46,7 +46,8 @@ def test_every_stage_has_its_own_process_and_nothing_is_dropped(replayed):
 
 def test_plots_lie_on_the_vessels_that_ais_reports(halo, replayed):
     plots = read_lines(replayed[1])
-    assert vessels_with_a_plot(halo, plots) >= 16
+    afloat = [plot for plot in plots if plot["class"] != "non_vessel"]
+    assert vessels_with_a_plot(halo, afloat) == vessels_with_a_plot(halo, plots) >= 20
     assert vessels_with_a_plot(halo, plots, turned_deg=90) <= 4
 
 
@@ -55,7 +56,7 @@ def test_each_plots_class_is_the_largest_sum_of_its_votes(replayed):
         assert plot.keys() >= PLOT_KEYS
         assert list(plot["votes"]) == ["mlp", "rbf", "cascade_correlation"]
         sums = sum(map(Counter, plot["votes"].values()), Counter())
-        assert plot["oversize"] or sums[plot["class"]] == pytest.approx(max(sums.values()), abs=0.004)
+        assert plot["land"] or sums[plot["class"]] == pytest.approx(max(sums.values()), abs=0.004)
 
 
 def test_one_process_writes_the_same_files(halo, replayed, tmp_path):

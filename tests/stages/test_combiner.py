@@ -16,9 +16,9 @@ from stages.model import Member, Model
 MODEL = Model(("ship", "non_vessel"), ("length_m",), {name: Member("mlp", {}) for name in "abc"})
 
 
-def features(batch, oversize=(False,)):
-    count = len(oversize)
-    plots = Plots(**{f.name: np.zeros(count) for f in fields(Plots)} | {"oversize": np.array(oversize, bool)})
+def features(batch, land=(False,)):
+    count = len(land)
+    plots = Plots(**{f.name: np.zeros(count) for f in fields(Plots)} | {"land": np.array(land, bool)})
     measures, chips = np.zeros((count, 1), np.float32), np.zeros((count, 32, 32), np.uint8)
     return Features(batch, Sweep(0.0, batch / 8, 0.0), plots, measures, chips)
 
@@ -128,7 +128,7 @@ def test_late_and_stray_votes_do_not_pile_up(monkeypatch):
     assert sum(reference() is not None for reference in held) <= 11  # `late` is still ours
 
 
-def test_oversize_plots_are_not_vessels():
+def test_land_plots_are_not_vessels():
     batch, sure = features(0, [True, False]), votes(0, "abc", [[1, 0], [1, 0]])
     assert classified(Combiner(MODEL, None), batch, *sure)[0].label.tolist() == [1, 0]
     assert classified(Combiner(MODEL, 0.5), Tick(0), batch, Tick(1))[0].label.tolist() == [1, -1]

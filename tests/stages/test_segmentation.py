@@ -1,5 +1,5 @@
 import tracemalloc
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -9,13 +9,26 @@ from skimage import measure
 
 from stages.messages import Frame
 from stages.segmentation.detection import RUN
+from stages.segmentation.grouping import WIDEST_LAND_DEG
 from stages.segmentation.labelling import label_runs
-from stages.segmentation.stage import WIDEST_ECHO_DEG, Segmenter
+from stages.segmentation.stage import Segmenter
 from stages.settings import SegmentationSettings
 
 SPOKES, CELL_M = 1024, 10.0
 STEP_DEG = 360 / SPOKES
-COLUMNS = ("time_s", "range_m", "angle_deg", "heading_deg", "depth_m", "width_deg", "oversize", "clipped")
+COLUMNS = (
+    "time_s",
+    "range_m",
+    "angle_deg",
+    "heading_deg",
+    "depth_m",
+    "width_deg",
+    "land",
+    "clipped",
+    "length_m",
+    "doppler",
+    "fixed",
+)
 
 
 def frames(video, edges=None, first=0, full_scale=255.0, cell_m=CELL_M, heading=lambda time_s: 0 * time_s):
@@ -67,8 +80,10 @@ def test_labels_are_those_of_scikit_image(seed, share):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_thresholded_video_gives_the_regions_of_scikit_image(seed):
-    video = blobs(seed)
+def test_separate_echoes_in_thresholded_video_are_the_regions_of_scikit_image(seed):
+    rng, video = np.random.default_rng(seed), np.zeros((SPOKES, 512), np.uint8)
+    for row, cell in product(range(10, SPOKES - 50, 60), range(40, 480, 50)):
+        video[row : row + rng.integers(3, 20), cell : cell + rng.integers(2, 15)] = 15
     regions = measure.regionprops(measure.label(video > 0, connectivity=2))
     expected = [(*region.centroid, region.bbox[3] - region.bbox[1]) for region in regions]
     plots = plots_of(frames(video, full_scale=15.0))
@@ -167,9 +182,9 @@ def test_land_all_round_holds_no_plot_back_and_grows_no_memory():
         boats = 0
         for frame in frames(video, first=turn * SPOKES):
             for echoes in stage.process(frame):
-                assert (frame.time_s[-1] - echoes.plots.time_s < 2.5 * (WIDEST_ECHO_DEG + 45) / 360).all()
-                assert (echoes.plots.oversize == (echoes.plots.range_m > 3000)).all()
-                boats += np.count_nonzero(~echoes.plots.oversize)
+                assert (frame.time_s[-1] - echoes.plots.time_s < 2.5 * (WIDEST_LAND_DEG + 45) / 360).all()
+                assert (echoes.plots.land == (echoes.plots.range_m > 3000)).all()
+                boats += np.count_nonzero(~echoes.plots.land)
         assert boats == 1
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
@@ -178,10 +193,10 @@ def test_land_all_round_holds_no_plot_back_and_grows_no_memory():
 
 def test_a_stopped_antenna_still_gives_up_its_echoes():
     stage = Segmenter(SegmentationSettings())
-    video, still = np.zeros((5000, 32), np.uint8), np.zeros(5000)
+    video, still = np.zeros((12_000, 32), np.uint8), np.zeros(12_000)
     video[:, 10:14] = 255
-    (echoes,) = stage.process(Frame(video, 255.0, 0.0, 1.0, np.arange(5000) / 1000, still, still))
-    assert echoes.plots.oversize.tolist() == [True, True]
+    messages = stage.process(Frame(video, 255.0, 50.0, 1.0, np.arange(12_000) / 1000, still, still))
+    assert [land for echoes in messages for land in echoes.plots.land] == [True, True]
 
 
 def test_echoes_are_not_joined_across_lost_video_or_a_range_change():

@@ -30,7 +30,7 @@ class Ship:
     width_deg: object = 2  # or a function of the turn
     seen: object = lambda turn: True
     label: object = lambda turn: 0
-    oversize: bool = False
+    land: bool = False
 
     def at(self, time):
         return polar(self.range_m, self.bearing_deg) + polar(self.speed_mps, self.course_deg) * time
@@ -57,7 +57,7 @@ class Scene:
         return (turns - self.first_turn) * self.period_s
 
     def echoes(self):
-        """Rows of (turns at which it is complete, turns, range, depth, width, label, oversize)."""
+        """Rows of (turns at which it is complete, turns, range, depth, width, label, land)."""
         random = np.random.default_rng(1)
         for ship in self.ships:
             turns = self.first_turn + (self._angle(ship, self.first_turn) - self.first_turn) % 1
@@ -78,7 +78,7 @@ class Scene:
                         ship.depth_m,
                         width,
                         ship.label(turn),
-                        ship.oversize,
+                        ship.land,
                     )
                 turns += 1
         for _ in range(int(self.false_plots * self.turns)):
@@ -99,17 +99,17 @@ class Scene:
                 second += 1
             if self.has_video(self.time(end)):
                 rows = echoes[slice(*echoes[:, 0].searchsorted([start, end]))]
-                _, turns, range_m, depth, width, label, oversize = rows.T
+                _, turns, range_m, depth, width, label, land = rows.T
                 headings = np.array([self._compass(each) for each in turns])
-                plots = Plots(
+                plots = Plots.of(
                     EPOCH + self.time(turns),
-                    range_m,
-                    turns % 1 * 360,
-                    headings,
-                    depth,
-                    width,
-                    oversize > 0,
-                    depth < 0,
+                    range_m=range_m,
+                    angle_deg=turns % 1 * 360,
+                    heading_deg=headings,
+                    depth_m=depth,
+                    width_deg=width,
+                    land=land > 0,
+                    clipped=depth < 0,
                 )
                 yield classified(
                     Sweep(EPOCH + self.time(end), end, self._compass(end)), plots, label.astype(int)
@@ -136,9 +136,8 @@ def classified(sweep, plots, label):
 def scan(number, time_s, range_m, bearing_deg):
     """One scan of a plot file."""
     zeros = np.zeros(len(range_m))
-    unknown = zeros + np.nan
-    plots = Plots(
-        zeros + time_s, zeros + range_m, zeros + bearing_deg, zeros, unknown, unknown, zeros > 0, zeros > 0
+    plots = Plots.of(
+        zeros + time_s, range_m=zeros + range_m, angle_deg=zeros + bearing_deg, heading_deg=zeros
     )
     return classified(Sweep(time_s, number, 0), plots, np.full(len(zeros), -1))
 

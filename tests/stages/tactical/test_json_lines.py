@@ -16,6 +16,9 @@ from tests.stages.tactical.scene import Scene, Ship, classified
 PLOTS = Plots(
     *np.array([[5, 6], [100.126, 200], [349.9999, 20], [10, np.nan], [8, np.nan], [2, np.nan]]),
     *np.zeros((2, 2), bool),
+    length_m=np.array([12.34, np.nan]),
+    doppler=np.array([-1, 0]),
+    fixed=np.array([True, False]),
 )
 MESSAGE = classified(Sweep(6, 1, 10), PLOTS, np.array([1, -1]))
 
@@ -29,13 +32,16 @@ def test_plot_rows():
         "bearing_ref": "true",
         "depth_m": 8,
         "width_deg": 2,
-        "oversize": False,
+        "length_m": 12.3,
+        "doppler": "receding",
+        "land": False,
+        "fixed": True,
         "class": "large",
         "confidence": 0.8,
         "votes": {"mlp": {"small": 0.1, "large": 0.8, "non_vessel": 0.1}},
     }
     assert (second["bearing_deg"], second["bearing_ref"], second["class"]) == (20, "relative", "unknown")
-    assert second["confidence"] is second["depth_m"] is None
+    assert second["confidence"] is second["depth_m"] is second["doppler"] is None
 
 
 def test_plots_without_voters():

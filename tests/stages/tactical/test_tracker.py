@@ -184,7 +184,7 @@ def test_motion_is_unknown_at_first():
 
 
 def test_single_plots_and_shore_are_no_targets():
-    assert Scene([Ship(900, 10, seen=lambda turn: turn == 5), Ship(500, 200, oversize=True)]).run() == []
+    assert Scene([Ship(900, 10, seen=lambda turn: turn == 5), Ship(500, 200, land=True)]).run() == []
 
 
 @pytest.mark.parametrize("clutter_range_m", [500, 3000, 20_000])
