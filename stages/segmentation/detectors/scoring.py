@@ -20,8 +20,7 @@ from stages.segmentation.detectors.tail import learn, new_tail
 
 FOLLOW = 0.05  # the weight of a band in the scores' usual centre and spread, once settled
 RAISED = 2.5  # spreads that a cell must have, or a wide filter would take the noise beside an echo for it
-GUARD_SHARE = 0.25  # of the longest ship, left out on each side of a cell
-REFERENCE = 24  # cells in each of the two windows beyond the guard
+REFERENCE = 24  # cells in each of the two windows, which lie beyond a guard as long as a ship
 
 
 class Scoring(ABC):
@@ -103,7 +102,7 @@ class Windowed(Scoring):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        guard = int(np.clip(GUARD_SHARE * setup.longest_cells, 4, max(setup.cells // 8, 4)))
+        guard = int(np.clip(setup.longest_cells, 4, max(setup.cells // 8, 4)))
         cell, offsets = np.arange(setup.cells)[:, None], guard + 1 + np.arange(REFERENCE)
         near, far = cell - offsets, cell + offsets
         # At the antenna, the cells that there are; at the far end, the near window twice.
