@@ -3,7 +3,16 @@
 import importlib
 import sys
 
-NAMES = ("decoding", "cat240", "segmentation", "chain", "classifiers", "recognition", "unseen_types")
+NAMES = (
+    "decoding",
+    "cat240",
+    "segmentation",
+    "chain",
+    "classifiers",
+    "recognition",
+    "unseen_types",
+    "scenes",
+)
 
 for name in sys.argv[1:] or NAMES:
     print(f"\n## {name}\n")

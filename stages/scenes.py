@@ -12,7 +12,7 @@ from stages.model import Model
 PART: Final = "scene_detector"  # a model that has this part is a model of scenes
 SHIP: Final = "ship"
 MAX_PIXELS: Final = 4096**2
-TRAITS: Final = 7  # the numbers that tell how a candidate was found
+TRAITS: Final = 9  # the numbers that tell how a candidate was found
 MATCH: Final = 0.5  # the overlap at which a box has found a ship
 
 
@@ -22,7 +22,7 @@ class Detector:
 
     levels: int = 16  # thresholds, from the floor to the scene's peak
     floor_quantile: float = 0.3
-    least_peak: int = 6  # the level that a candidate must reach
+    least_peak: int = 5  # the level that a candidate must reach
     smoothing: float = 0.8  # in cells of a view
     growth: float = 1.3  # of a region's box, from one candidate to the next
     longest_px: float = 500.0

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any, Final
 
 import numpy as np
@@ -28,8 +29,8 @@ def evaluate_scenes(
         if repeat % PARTS == 0:
             part = random.permutation(len(scenes)) % PARTS
         held = part == repeat % PARTS
-        model = train_on_scenes([scenes[at] for at in np.flatnonzero(~held)], recipe, seed + repeat).model
-        unseen = [scenes[at] for at in np.flatnonzero(held)]
+        model = train_on_scenes(list(compress(scenes, ~held)), recipe, seed + repeat).model
+        unseen = list(compress(scenes, held))
         tested += unseen
         claims += find_ships(model, unseen)
         on_split()

@@ -40,9 +40,9 @@ class Course:
 
 
 COURSES: Final = (
-    Course((0.3, 0.4, 0.5, 0.6), (64, 32), 2, 12, 150, 6, 0.01),
-    Course((0.4, 0.5, 0.6, 0.7), (128, 64), 5, 6, 50, 4, 0.03),
-    Course((0.45, 0.5, 0.6, 0.7), (128, 64), 5, 6, 50, 4, 0.03),
+    Course((0.3, 0.4, 0.5, 0.6), (64, 32), 2, 16, 300, 6, 0.01),
+    Course((0.4, 0.5, 0.6, 0.7), (128, 64), 5, 6, 80, 6, 0.08),
+    Course((0.45, 0.5, 0.6, 0.7), (128, 64), 6, 6, 80, 7, 0.1),
 )
 LEAST_STEPS: Final = 400  # a few scenes need more epochs
 BATCH: Final = 256
@@ -113,9 +113,10 @@ def _examples(
         taken = field.take(_some(owner, course, random))
         boxes, mirrored = taken.boxes, None
         if copy:
-            size = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
-            boxes = boxes + size * random.normal(0, 0.05, boxes.shape).clip(-0.2, 0.2)
-            mirrored = random.random((len(boxes), 1)) < (0.3, 0.3)
+            if field.scores.shape[1]:  # later rounds need no traits, so the ships themselves can serve
+                boxes = np.vstack((boxes, _shaken(labelled.ships.repeat(2, axis=0), 0.1, random)))
+            boxes = _shaken(boxes, 0.04, random)
+            mirrored = random.random((len(boxes), 1)) < (0.4, 0.4)
         look, found = (
             Look(scene_of(labelled, random if copy else None), boxes, mirrored),
             overlaps(boxes, ships),
@@ -124,6 +125,12 @@ def _examples(
         parts.append((taken.rows(look), found.max(axis=1), offsets))
     rows, overlap, offsets = map(np.concatenate, zip(*parts, strict=True))
     return rows, overlap, offsets
+
+
+def _shaken(boxes: Floats, spread: float, random: np.random.Generator) -> Floats:
+    size = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+    shaken: Floats = boxes + size * random.normal(0, spread, boxes.shape).clip(-0.3, 0.3)
+    return shaken
 
 
 def _some(owner: Integers, course: Course, random: np.random.Generator) -> Integers:
@@ -140,13 +147,13 @@ def _fit(course: Course, rows: Singles, wanted: Any, seed: int) -> tuple[list[Si
     judge = wanted.dtype == bool
     network = (MLPClassifier if judge else MLPRegressor)(
         hidden_layer_sizes=course.hidden,
-        alpha=course.decay * (1 if judge else 3),
+        alpha=course.decay * (1 if judge else 2),
         learning_rate_init=0.002,
         shuffle=False,
         random_state=seed % 2**32,
     )
     random, visited = np.random.default_rng(seed), []
-    steps = max(LEAST_STEPS, course.epochs * len(rows) // BATCH * (1 if judge else 2))
+    steps = max(LEAST_STEPS, course.epochs * len(rows) // BATCH)
     network.batch_size, legs = BATCH, 24
     classes = {"classes": np.arange(wanted.shape[1])} if judge else {}
     for _ in range(legs):

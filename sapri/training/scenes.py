@@ -17,15 +17,17 @@ from sapri.training.scene_rounds import COURSES, scene_of, train_round
 from stages.combiner import operating_point
 from stages.features.scenes.finalists import SCENE_MEASURES, finalists
 from stages.features.scenes.looks import Look
-from stages.features.scenes.rounds import Field, to_parts
-from stages.messages import Flags, Floats
+from stages.features.scenes.rounds import LEAST_SCORE, ROUNDS, Field, to_parts
+from stages.messages import NON_VESSEL, Flags, Floats
 from stages.model import Model, Part
-from stages.scenes import MATCH, PART, Detector, overlaps, picture_of
+from stages.scenes import MATCH, PART, TRAITS, Detector, overlaps, picture_of
 from stages.segmentation.candidates import find_candidates
 
 FOLDS: Final = 4
 RUN: Final = 8  # so many scenes in a row share a fold, since neighbours often show the same place
 LEAST_SCENES: Final = 8  # with ships
+FEW_FALSE_ALARMS: Final = 200
+DECOY: Final = (0.0, 0.0, 8.0, 8.0)
 THREADS: Final = 2
 
 
@@ -55,6 +57,8 @@ def train_on_scenes(scenes: Sequence[LabelledScene], recipe: Recipe = DEFAULT, s
         finally:
             pool.shutdown(cancel_futures=True)
         boxes, dataset = _finalists(scenes, fields)
+        if np.count_nonzero(dataset.labels == NON_VESSEL) < FEW_FALSE_ALARMS:
+            boxes, dataset = _finalists(scenes, list(map(_with_decoy, fields)))
 
     owners = np.repeat(np.arange(len(scenes)), list(map(len, boxes)))
     committee = train_members(
@@ -82,6 +86,13 @@ def best_threshold(score: Floats, is_ship: Flags, ships: int) -> float:
     claimed = score >= tried[:, None]
     f1 = 2 * (claimed & is_ship).sum(axis=1) / (claimed.sum(axis=1) + ships)
     return float(np.median(tried[f1 >= f1.max() - 0.002]))
+
+
+def _with_decoy(field: Field) -> Field:
+    """In clean scenes no false alarm lasts the rounds, and the ensemble must still learn what one is."""
+    traits, scores = np.zeros((1, TRAITS), np.float32), np.full((1, ROUNDS), LEAST_SCORE, np.float32)
+    boxes = np.vstack((field.boxes, DECOY))
+    return Field(boxes, np.vstack((field.traits, traits)), np.vstack((field.scores, scores)))
 
 
 def _finalists(scenes: Sequence[LabelledScene], fields: Sequence[Field]) -> tuple[list[Floats], Dataset]:

@@ -4,11 +4,11 @@ No one threshold cuts every ship from its wake, its side lobes and its quay. Nea
 many does, and a trained model picks it.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Final
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, grey_opening
+from scipy.ndimage import gaussian_filter, grey_opening, uniform_filter
 
 from stages.compiled import compiled
 from stages.messages import Bytes, Floats, Singles
@@ -22,10 +22,22 @@ COLUMNS: Final = 8  # x0, y0, x1, y1, cells, peak level, level, cells when it wa
 @dataclass(frozen=True)
 class _View:
     halvings: int
-    opening: int  # the side of the square that must fit in a region; it cuts ships from thin quays
+    opening: int = 0  # the side of the square that must fit in a region; it cuts ships from thin quays
+    root: bool = False  # thresholds are spaced in the root of brightness, which finds faint hulls
+    ridges: bool = False  # less the local mean, which parts ships that lie side by side
 
 
-VIEWS: Final = (_View(0, 0), _View(1, 0), _View(1, 3), _View(2, 0), _View(2, 3))
+VIEWS: Final = (
+    _View(0),
+    _View(1),
+    _View(1, root=True),
+    _View(1, opening=3),
+    _View(1, ridges=True),
+    _View(2, root=True),
+    _View(2, opening=3),
+    _View(2, ridges=True),
+)
+RIDGE_CELLS: Final = 9
 
 
 def find_candidates(picture: Singles, detector: Detector) -> tuple[Floats, Singles]:
@@ -37,6 +49,10 @@ def find_candidates(picture: Singles, detector: Detector) -> tuple[Floats, Singl
     boxes, traits = [], []
     for view in VIEWS:
         seen, step = smooth[view.halvings], 2**view.halvings
+        if view.root:
+            seen = np.sqrt(seen)
+        if view.ridges:
+            seen = seen - uniform_filter(seen, RIDGE_CELLS)
         floor = float(np.quantile(seen[::3, ::3], detector.floor_quantile))
         gain = detector.levels / max(float(seen.max()) - floor, 0.05)
         levels = ((seen - floor) * gain).clip(0, detector.levels - 1).astype(np.uint8)
@@ -46,9 +62,9 @@ def find_candidates(picture: Singles, detector: Detector) -> tuple[Floats, Singl
         cells, peak, level, before = found[:, 4:].T
         fill = cells / (found[:, 2:4] - found[:, :2]).prod(axis=1)
         shades = (floor + level / gain, floor + peak / gain, level / peak)
-        kind = np.full_like(fill, view.halvings), np.full_like(fill, view.opening)
+        kind = np.tile(astuple(view), (len(fill), 1))
         boxes.append(found[:, :4] * float(step))
-        traits.append(np.column_stack((fill, before / cells, *shades, *kind)))
+        traits.append(np.column_stack((fill, before / cells, *shades, kind)))
     return np.concatenate(boxes), np.concatenate(traits, dtype=np.float32)
 
 

@@ -4,12 +4,12 @@ from typing import Final
 
 import numpy as np
 
-from stages.features.scenes.looks import STATISTICS, Look, Scene
+from stages.features.scenes.looks import OUTLINE, Look, Scene
 from stages.features.scenes.rounds import ROUNDS, Field, leaders
 from stages.messages import Floats, Singles
 from stages.scenes import areas, common_areas
 
-SAME_SHIP: Final = 0.35  # overlap
+SAME_SHIP: Final = 0.4  # overlap
 AVERAGED: Final = 0.55  # the overlap with its leader that gives a box a say in the merged one
 MOST_FINALISTS: Final = 2000
 SCENE_MEASURES: Final = (
@@ -22,7 +22,7 @@ SCENE_MEASURES: Final = (
     "rival_score",  # of the best finalist that shares much with it
     "scene_score",  # of the best other finalist
     "log_size_ratio",  # to the other likely ships
-    *STATISTICS,
+    *OUTLINE,
 )
 
 
@@ -49,7 +49,7 @@ def finalists(scene: Scene, field: Field) -> tuple[Floats, Singles]:
         np.log(total(near * score)),
         mean(overlap[:, None], score),
         *_company(boxes, best[:, -1]),
-        Look(scene, boxes).statistics,
+        Look(scene, boxes).outline(),
     )
     return boxes, np.column_stack(columns).astype(np.float32)
 

@@ -9,22 +9,21 @@ from functools import cached_property
 from typing import Final
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from stages.features.scenes.pyramid import Pyramid
 from stages.messages import CHIP_SIDE, Bytes, Flags, Floats, Singles
+from stages.scenes import halved
 
 INNER: Final = 6  # cells along the side of the grid that finds the pose
 _STEPS: Final = (np.arange(INNER) + 0.5) / INNER - 0.5
 _X, _Y = np.tile(_STEPS, INNER), np.repeat(_STEPS, INNER)
 _POWERS: Final = np.column_stack((_X, _Y, _X * _X, _Y * _Y, _X * _Y)).astype(np.float32)
 _RIM: Final = np.pad(np.zeros((4, 4), bool), 2, constant_values=True).ravel()
+_POOLING: Final = np.kron(*[np.eye(4, dtype=np.float32).repeat(5, axis=0) / 5] * 2)
 SURROUNDINGS: Final = ((2.2, 8.0), (4.0, 40.0), (6.0, 160.0))  # sides: so many box sides, plus pixels
 MOST_CORRECTION: Final = 1.0
-STATISTICS: Final = (
-    *("log_long_side", "log_short_side", "slant", "upright", "log_margin"),
-    *(f"{place}_shade_{rank}" for place in ("inner", "near", "middle", "far") for rank in range(6)),
-    *(f"scene_shade_{rank}" for rank in range(5)),
-)
+OUTLINE: Final = ("log_long_side", "log_short_side", "slant", "upright", "log_margin")
 
 
 class Scene:
@@ -33,6 +32,14 @@ class Scene:
         self._roots = np.sqrt(picture)  # dark sea and dim land differ more in the root
         self.shades = Pyramid(self._roots)
         self.summary = np.quantile(self._roots[::4, ::4], (0.1, 0.5, 0.75, 0.9, 0.98))
+
+    @cached_property
+    def water(self) -> Pyramid:
+        """Near 1 where all around is about as dark as the darkest parts of the scene."""
+        coarse = halved(halved(self._roots))
+        calm = maximum_filter(coarse, 3)
+        excess = np.maximum(calm - np.quantile(calm, 0.1), 0)
+        return Pyramid(1 / (1 + (excess / 0.12) ** 2), halvings=2)
 
     @cached_property
     def roughness(self) -> Pyramid:
@@ -89,7 +96,7 @@ class Look:
 
     def glance(self) -> Singles:
         """Cheap enough for every candidate."""
-        return np.hstack((self.statistics, self._near(8)), dtype=np.float32)
+        return np.hstack((self._statistics(), self._near(8)), dtype=np.float32)
 
     def study(self) -> Singles:
         """Finer, with the picture along the keel and the texture of the surroundings."""
@@ -98,11 +105,15 @@ class Look:
         around = self._square(3.0, 24.0)
         return np.hstack(
             (
-                self.statistics,
+                self._statistics(),
                 np.log(np.column_stack((np.hypot(*keel.T), np.hypot(*beam.T)))),
                 self._near(12),
                 self._relative(scene.shades.grids(centre, keel * 1.8, beam * 3.5, 10, 9)),
+                self._profiles(keel, beam),
+                self._edges(),
                 scene.shades.grids(centre, *around, 6, 6),
+                scene.water.grids(centre, *self._square(4.0, 80.0), 5, 5),
+                scene.water.grids(centre, keel * 2, beam * 5, 3, 7),
                 scene.roughness.grids(centre, keel * 1.7, beam * 4, 5, 5),
                 _quantiles(scene.roughness.grids(centre, *around, 8, 8)[:, _RIM]),
             ),
@@ -115,27 +126,33 @@ class Look:
         grids = self._scene.shades.grids(self.pose.centre, keel * 1.5, beam * 1.5, CHIP_SIDE, CHIP_SIDE)
         return (grids**2 * 255).round().astype(np.uint8).reshape(-1, CHIP_SIDE, CHIP_SIDE)
 
-    @cached_property
-    def statistics(self) -> Singles:
-        scene, boxes = self._scene, self._boxes
-        margin = np.minimum(boxes[:, :2], scene.size - boxes[:, 2:]).min(axis=1).clip(0, 20)
-        return np.column_stack(
-            (
-                np.log(self._long),
-                np.log(self._short),
-                self._slant,
-                self._upright,
-                np.log1p(margin),
-                self._inner,
-                *self._rings,
-                np.broadcast_to(scene.summary, (len(boxes), len(scene.summary))),
-            )
-        ).astype(np.float32)
+    def outline(self) -> Floats:
+        """A row of OUTLINE for each box. The margin is to the picture's edge, which may cut a ship."""
+        margin = np.minimum(self._boxes[:, :2], self._scene.size - self._boxes[:, 2:]).min(axis=1).clip(0, 20)
+        sides = np.log(self._long), np.log(self._short)
+        return np.column_stack((*sides, self._slant, self._upright, np.log1p(margin)))
+
+    def _statistics(self) -> Floats:
+        summary = np.tile(self._scene.summary, (len(self._boxes), 1))
+        return np.hstack((self.outline(), self._inner, *self._rings, summary))
 
     @cached_property
     def _rings(self) -> list[Singles]:
         grids = (self._scene.shades.grids(self.pose.centre, *self._square(*s), 8, 8) for s in SURROUNDINGS)
         return [_quantiles(grid[:, _RIM]) for grid in grids]
+
+    def _profiles(self, keel: Floats, beam: Floats) -> Singles:
+        """Across the hull, finely enough to show the dark line between two ships, or a ship and its quay."""
+        grids = self._scene.shades.grids(self.pose.centre, keel * 0.8, beam * 2.5, 16, 24)
+        return self._relative(grids.reshape(-1, 24, 16).mean(axis=2))
+
+    def _edges(self) -> Singles:
+        """How much the shade changes in each of four directions, in four by four cells."""
+        grids = self._near(21).reshape(-1, 21, 21)
+        a, b, c, d = grids[:, :-1, :-1], grids[:, :-1, 1:], grids[:, 1:, :-1], grids[:, 1:, 1:]
+        changes = abs(np.stack((a - b, a - c, a - d, b - c), axis=1))
+        pooled: Singles = changes.reshape(-1, 400) @ _POOLING
+        return pooled.reshape(-1, 64)
 
     def _square(self, times: float, plus: float) -> tuple[Floats, Floats]:
         side = times * np.sqrt(self._long * self._short) + plus

@@ -13,7 +13,9 @@ STOREYS: Final = 6
 
 
 class Pyramid:
-    def __init__(self, picture: Singles) -> None:
+    def __init__(self, picture: Singles, halvings: int = 0) -> None:
+        """`halvings` says how often the picture has been halved already."""
+        self._scale = 0.5**halvings
         storeys = [picture]
         while len(storeys) < STOREYS:
             storeys.append(halved(storeys[-1]))
@@ -24,7 +26,8 @@ class Pyramid:
     def grids(self, centre: Floats, along: Floats, across: Floats, columns: int, rows: int) -> Singles:
         """A flat grid for each centre, whose sides are the vectors `along` and `across`."""
         grids = np.empty((len(centre), rows, columns), np.float32)
-        _sample(self._values, self._layout, np.hstack((centre, along / columns, across / rows)), grids)
+        frames = np.hstack((centre, along / columns, across / rows)) * self._scale
+        _sample(self._values, self._layout, frames, grids)
         return grids.reshape(len(centre), rows * columns)
 
 

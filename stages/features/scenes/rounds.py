@@ -12,11 +12,18 @@ from stages.messages import Flags, Floats, Integers, Singles
 from stages.model import Arrays, Part
 
 ROUNDS: Final = 3
-LEAST_SCORE: Final = 0.01  # for the next round
+LEAST_SCORE: Final = 0.005  # for the next round
 ALIKE: Final = 0.8  # of boxes that overlap so much, only the best goes on
 MOST_KEPT: Final = 200  # for each USUAL_PIXELS of a scene
 USUAL_PIXELS: Final = 512**2
 BLOCK_ROWS: Final = 2048
+LARGE_PX: Final = 32
+MOVES: Final = np.array(  # of the edges of a box that is wider than high, in its sides
+    [
+        *([0, 0, 0, -0.45], [0, 0.45, 0, 0], [0, 0, -0.4, 0], [0.4, 0, 0, 0]),
+        *([0, -0.6, 0, -0.6], [0, 0.6, 0, 0.6], [-0.6, 0, 0, 0], [0, 0, 0.6, 0]),
+    ]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +46,7 @@ class Field:
 
     def rows(self, look: Look) -> Singles:
         """The inputs of the next round."""
-        return np.hstack((self.traits, look.study() if self.scores.shape[1] else look.glance()))
+        return look.study() if self.scores.shape[1] else np.hstack((self.traits, look.glance()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,26 +66,43 @@ def outputs(network: Arrays, rows: Singles) -> Singles:
 def run_round(scene: Scene, field: Field, networks: Sequence[Networks]) -> Field:
     """Corrected and scored by the mean of the networks, the best first."""
     boxes, scores = [np.empty((0, 4))], [np.empty(0, np.float32)]
+    turns = (False, True) if field.scores.shape[1] else (False,)  # a second opinion, upside down
     for start in range(0, len(field), BLOCK_ROWS):
         block = field.take(slice(start, start + BLOCK_ROWS))
-        look = Look(scene, block.boxes)
-        rows = block.rows(look)
-        odds = np.mean([outputs(each.judge, rows) for each in networks], axis=0)
-        offsets = np.mean([outputs(each.corrector, rows) for each in networks], axis=0)
-        scores.append((0.5 + 0.5 * np.tanh(odds / 2)).mean(axis=1))
-        boxes.append(look.pose.corrected(offsets, scene.size))
+        odds, corrected = [], []
+        for turned in turns:
+            look = Look(scene, block.boxes, np.full((len(block), 2), turned))
+            rows = block.rows(look)
+            odds += [outputs(each.judge, rows) for each in networks]
+            offsets = np.mean([outputs(each.corrector, rows) for each in networks], axis=0)
+            corrected.append(look.pose.corrected(offsets, scene.size))
+        scores.append((0.5 + 0.5 * np.tanh(np.mean(odds, axis=0) / 2)).mean(axis=1))
+        boxes.append(np.mean(corrected, axis=0))
     score = np.concatenate(scores)
     judged = Field(np.concatenate(boxes), field.traits, np.column_stack((field.scores, score)))
     order = np.argsort(-score, kind="stable")[: np.count_nonzero(score >= LEAST_SCORE)]
     most = int(MOST_KEPT * max(1, scene.size.prod() / USUAL_PIXELS))
-    if field.scores.shape[1]:
+    if judged.scores.shape[1] == ROUNDS:
         return judged.take(order)
     order = order[: 4 * most]
-    return judged.take(order[leading(judged.boxes[order], ALIKE)][:most])
+    return _with_neighbours(judged.take(order[leading(judged.boxes[order], ALIKE)][:most]), scene, most // 8)
+
+
+def _with_neighbours(field: Field, scene: Scene, most: int) -> Field:
+    """A ship that no threshold parts from its neighbour is a piece of some box, or lies beside it."""
+    size = field.boxes[:, 2:] - field.boxes[:, :2]
+    parents = np.flatnonzero(leading(field.boxes, 0.5) & (size.max(axis=1) >= LARGE_PX))[:most]
+    moves = np.where((size[parents, 1] > size[parents, 0])[:, None, None], MOVES[:, [1, 0, 3, 2]], MOVES)
+    boxes = (field.boxes[parents, None] + moves * np.tile(size[parents], 2)[:, None]).reshape(-1, 4)
+    low = boxes[:, :2].clip(0, scene.size - 1)
+    grown = field.take(np.concatenate((np.arange(len(field)), parents.repeat(len(MOVES)))))
+    grown.boxes[len(field) :] = np.hstack((low, boxes[:, 2:].clip(low + 1, scene.size)))
+    return grown
 
 
 def leading(boxes: Floats, overlap: float) -> Flags:
-    return leaders(boxes, overlap) == np.arange(len(boxes))
+    leads: Flags = leaders(boxes, overlap) == np.arange(len(boxes))
+    return leads
 
 
 @compiled
