@@ -14,7 +14,7 @@ from stages.acquisition.images import read_image
 from stages.messages import Bytes, Floats, Singles
 
 WITH_LAND: Final = "with_land.txt"
-MAX_SCENES: Final = 20_000
+MAX_SCENES: Final = 5_000  # training takes about 2 MB for each
 MAX_TOTAL_PIXELS: Final = 10**9  # training holds them all
 MAX_TEXT_BYTES: Final = 2**20
 SLACK: Final = 1.001  # for rounding

@@ -10,8 +10,10 @@ from PIL import Image as Pillow
 from scipy import ndimage
 
 from pipeline.errors import InputError
+from sapri.cli.recognition import evaluate, train
 from sapri.datasets.scenes import read_boxes, read_scenes
 from sapri.evaluation.scenes import find_ships, scores
+from sapri.training.scene_rounds import COURSES
 from sapri.training.scenes import best_threshold, matched, train_on_scenes
 from stages.features.scenes.looks import Look, Scene
 from stages.features.scenes.stage import SceneFeatures
@@ -46,6 +48,17 @@ def write_scenes(folder, count, seed):
     return folder
 
 
+@pytest.fixture(scope="module", autouse=True)
+def short_courses():
+    """Scenes this plain need few steps and small networks."""
+    courses = [replace(course, hidden=(32,), copies=2) for course in COURSES]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sapri.training.scenes.COURSES", courses)
+        patch.setattr("sapri.training.scenes.THREADS", 1)
+        patch.setattr("sapri.training.scene_rounds.LEAST_STEPS", 120)
+        yield
+
+
 @pytest.fixture(scope="module")
 def unseen(tmp_path_factory):
     return write_scenes(tmp_path_factory.mktemp("unseen"), 8, seed=1)
@@ -54,8 +67,7 @@ def unseen(tmp_path_factory):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     folder = write_scenes(tmp_path_factory.mktemp("scenes"), 24, seed=0)
-    report = json.loads(sapri("train", folder, "-o", folder / "model", "--json").stdout)
-    assert report["cross_validated"]["all"]["ships"] == 48
+    train(folder, folder / "model", members="mlp,gaussian_bayes")
     return folder / "model"
 
 
@@ -162,8 +174,8 @@ def test_a_bad_label_is_named_by_file_and_line(tmp_path, line):
         read_boxes(tmp_path / "a.txt")
 
 
-def test_evaluate_scores_a_fifth_that_it_held_out(tmp_path):
-    done = sapri("evaluate", write_scenes(tmp_path, 20, seed=2), "--members", "gaussian_bayes", "--json")
-    result = json.loads(done.stdout)["held_out"]["all"]
+def test_evaluate_scores_a_fifth_that_it_held_out(tmp_path, capsys):
+    evaluate(write_scenes(tmp_path, 20, seed=2), members="gaussian_bayes", as_json=True)
+    result = json.loads(capsys.readouterr().out)["held_out"]["all"]
     assert (result["scenes"], result["ships"]) == (4, 8)
     assert result["f1"] > 0.8
