@@ -27,7 +27,7 @@ def sized_echoes(seed: int) -> Dataset:
     """Any radar, over any sea. A buoy's echo is a boat's there, so buoys are left out."""
     rng = np.random.default_rng(seed)
     radar = random_radar(rng)
-    return _echoes(random_scene(rng, radar), radar, _size_of, seed)
+    return _echoes(random_scene(rng, radar), radar, _size_of, seed, boat=SIZES[0])
 
 
 def typed_echoes(seed: int) -> Dataset:
@@ -53,8 +53,13 @@ def _size_of(vessel: Vessel) -> str:
     return "" if vessel.type == "buoy" else SIZES[np.digitize(vessel.length_m, SIZE_LIMITS_M)]
 
 
-def _echoes(scene: Scene, radar: Radar, class_of: Callable[[Vessel], str], seed: int) -> Dataset:
-    """Each vessel's main echo in one turn, and a few of all else."""
+def _echoes(
+    scene: Scene, radar: Radar, class_of: Callable[[Vessel], str], seed: int, boat: str = ""
+) -> Dataset:
+    """Each vessel's main echo in one turn, and a few of all else.
+
+    Clutter that looks like a boat gets the class `boat`, or is left out.
+    """
     collector = Collector()
     nodes = echo_chain(partial(Simulation, scene, radar, 2), Config()).nodes
     run_in_process(Graph(*nodes, Node("collector", lambda: collector, ("features",))))
@@ -82,6 +87,9 @@ def _echoes(scene: Scene, radar: Radar, class_of: Callable[[Vessel], str], seed:
         chosen.append(
             rng.permutation(np.flatnonzero((causes.kind == kind) & in_turn & ~boat_like))[:MOST_PER_CAUSE]
         )
+    stray = (causes.vessel < 0) & boat_like
+    labels[stray] = boat
+    chosen.append(rng.permutation(np.flatnonzero(stray & in_turn))[:MOST_PER_CAUSE])
     kept = np.concatenate(chosen)
     kept = kept[(~causes.mixed & ~land & ~clipped & (labels != ""))[kept]]
     chips = np.concatenate([batch.chips for batch in batches])

@@ -16,7 +16,7 @@ INLAND_M, INLAND_PULSES = 120.0, 4.0  # how far behind land a fixed echo counts 
 BLOCK = 16  # the fewest cells that are averaged along a spoke
 WATER_SPREAD = 1.7  # open water is up to this much brighter than its darkest block
 GROUND_LEVEL = 0.25  # land is at least this far from open water towards its crests
-STEP = 1.6  # the least rise at a shore, over two blocks
+STEP = 1.6  # the least rise over the brightest open water, within two blocks of a shore
 
 
 def new_hinterland() -> Singles:
@@ -84,7 +84,7 @@ def _is_on_ground(spoke: Video, cell: int, peak: float, behind_land: bool, optic
     while beyond < len(means) and (beyond == here or means[beyond] > wet):
         beyond += 1
     is_deep = behind_land or (beyond - shore - 2) * block * optics.cell_m > LONGEST_VESSEL_M
-    return bool(is_deep and means[min(shore + 2, here - 1)] > max(level, STEP * means[shore]))
+    return bool(is_deep and means[min(shore + 2, here - 1)] > max(level, STEP * wet))
 
 
 @compiled
