@@ -152,7 +152,8 @@ class Plots(Record):
         """With the other numbers unknown, and the other flags off."""
         numbers, flags = np.full(len(time_s), np.nan), np.zeros(len(time_s), bool)
         blank: dict[str, Any] = {each.name: flags if each.type is Flags else numbers for each in fields(cls)}
-        return cls(**blank | {"time_s": time_s, "doppler": np.zeros(len(time_s), np.int64)} | known)
+        blank.update(time_s=time_s, doppler=np.zeros(len(time_s), np.int64))
+        return cls(**blank | known)
 
     def __len__(self) -> int:
         return len(self.time_s)
