@@ -7,10 +7,12 @@ NAMES = (
     "decoding",
     "cat240",
     "segmentation",
+    "detectors",
     "chain",
     "classifiers",
     "recognition",
     "unseen_types",
+    "scenes",
     "scenes",
 )
 

@@ -10,7 +10,7 @@ from sapri.models.build import PLANS
 from sapri.simulator import SHIP_TYPES
 from sapri.training import Dataset, classify, train_ensemble
 
-PLAN = PLANS["types"]._replace(scenes=80)  # half of the shipped model's, since it trains eight times
+PLAN = PLANS["types"]._replace(scenes=80)  # fewer than the shipped model's, since it trains eight times
 TYPES = [name for name in SHIP_TYPES if name != "buoy"]
 
 

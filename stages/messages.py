@@ -26,6 +26,7 @@ Video = NDArray[Any]  # spokes x cells, of unsigned integers
 NON_VESSEL: Final = "non_vessel"
 UNKNOWN: Final = "unknown"
 STATUSES: Final = ("acquiring", "tracking", "lost")
+AIS_FINDINGS: Final = ("matched", "no_ais", "no_echo", "position_differs", "size_differs")
 CHIP_SIDE: Final = 32
 MEASURES: Final = (
     "log_length",  # along the echo's main axis
@@ -253,3 +254,24 @@ class Targets(Message):
     tcpa_s: Floats  # negative once past
     label: tuple[str, ...]
     confidence: Floats
+    length_m: Floats
+    manual: Flags  # acquired by hand
+    coasting: Flags  # it had no plot this turn
+    # The tracker leaves the rest blank, for the stages after it.
+    has_track: Flags  # else it is known only from AIS
+    mmsi: Integers  # 0 is none
+    name: tuple[str, ...]
+    ais: tuple[str, ...]  # one of AIS_FINDINGS; empty if there is nothing to say
+    dangerous: Flags  # within the limits of CPA and TCPA
+    encounter: tuple[str, ...]  # "head_on", "crossing", "overtaking", "overtaken" or empty
+
+
+class Alarm(Message):
+    """A change in the state of one alarm."""
+
+    time_s: float
+    key: str  # names the alarm for as long as it lasts, such as "cpa.17"; letters, digits, _ and dots
+    kind: str  # "cpa", "zone", "lost_target" or "lost_sensor"
+    state: str  # "raised", "acknowledged" or "cleared"
+    text: str
+    target: int = 0  # its id; 0 is none

@@ -44,6 +44,15 @@ def report(tracks: Table, reference: Reference, classes: tuple[str, ...]) -> Tar
         tcpa_s=tcpa,
         label=tuple(names[label] for label in tracks["label"].tolist()),
         confidence=tracks["confidence"].copy(),
+        length_m=np.full(count, np.nan),
+        manual=np.zeros(count, bool),
+        coasting=tracks["misses"] > 0,
+        has_track=np.ones(count, bool),
+        mmsi=np.zeros(count, np.int64),
+        name=("",) * count,
+        ais=("",) * count,
+        dangerous=np.zeros(count, bool),
+        encounter=("",) * count,
     )
 
 

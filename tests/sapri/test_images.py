@@ -51,10 +51,11 @@ def test_every_kind_of_image_gives_the_same_boxes(tmp_path):
     assert done.stderr.count("--pixel-m") == 1
 
 
-def test_with_a_pixel_size_the_model_answers(tmp_path):
+def test_with_a_pixel_size_the_model_takes_the_unit(tmp_path):
     WRITERS["grey.png"](tmp_path / "a.png")
-    sapri("replay", "a.png", "--pixel-m", 10, "--plots", "plots", "--in-process", cwd=tmp_path)
-    assert all(len(plot["votes"]) == 3 and plot["confidence"] for plot in read_lines(tmp_path / "plots"))
+    done = sapri("replay", "a.png", "--pixel-m", 10, "--plots", "plots", "--in-process", cwd=tmp_path)
+    assert [len(plot["votes"]) for plot in read_lines(tmp_path / "plots")] == [3, 3]
+    assert "--pixel-m" not in done.stderr
 
 
 def test_a_cut_image_gives_what_it_holds(tmp_path):
