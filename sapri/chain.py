@@ -124,7 +124,7 @@ def _combiner(model: Model, live: bool) -> Stage:
 
 def _tactical(config: Config) -> Stage:
     from stages.tactical.board import TargetBoard
-    from stages.tactical.json_lines import JsonLines
+    from stages.tactical.outputs.json_lines import JsonLines
     from stages.tactical.tracker import Tracker
 
     return Series(

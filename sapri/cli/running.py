@@ -21,7 +21,7 @@ from pipeline.logs import configure_logs
 from pipeline.supervisor import run_in_processes
 from sapri.cli.screen import Screen, target_table
 from sapri.config import Config, load_config
-from stages.tactical.line_file import is_stdout
+from stages.tactical.outputs.line_file import is_stdout
 
 
 def configure(

@@ -7,7 +7,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from stages.tactical.line_file import LineFile
+from stages.tactical.outputs.line_file import LineFile
 from tests.sapri.command import SAPRI, read_lines, refusal, sapri, started
 
 PLOT_KEYS = {"time", "range_m", "bearing_deg", "bearing_ref", "class", "confidence", "votes"}

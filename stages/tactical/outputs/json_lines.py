@@ -13,7 +13,7 @@ from pipeline.errors import InputError, RunError
 from pipeline.messages import Message
 from pipeline.stage import Stage
 from stages.messages import STATUSES, UNKNOWN, Boxes, Classified, Floats, Plots, Targets
-from stages.tactical.line_file import LineFile
+from stages.tactical.outputs.line_file import LineFile
 
 Rows = list[dict[str, Any]]
 

@@ -1,0 +1,1 @@
+"""Targets and alarms, for files, chart plotters and shore systems."""
