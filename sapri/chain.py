@@ -42,7 +42,7 @@ def radar_chain(
         *front.nodes,
         *classifiers,
         Node("combiner", partial(_combiner, model, live), ("features", *(node.name for node in classifiers))),
-        Node("tactical", partial(_tactical, config), ("combiner",)),
+        Node("tactical", partial(_tactical, config, live), ("combiner",)),
     )
 
 
@@ -122,11 +122,9 @@ def _combiner(model: Model, live: bool) -> Stage:
     return Combiner(model, VOTE_DEADLINE_S if live else None)
 
 
-def _tactical(config: Config) -> Stage:
+def _tactical(config: Config, live: bool) -> Stage:
     from stages.tactical.board import TargetBoard
-    from stages.tactical.outputs.json_lines import JsonLines
+    from stages.tactical.outputs.stage import outputs
     from stages.tactical.tracker import Tracker
 
-    return Series(
-        Tracker(config.tracker), TargetBoard(), JsonLines(config.output.plots, config.output.targets)
-    )
+    return Series(Tracker(config.tracker), TargetBoard(), outputs(config.output, live=live))

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 from pipeline.errors import InputError
 from stages.acquisition.live.settings import InputSettings
 from stages.settings import AcquisitionSettings, PlotSettings, SegmentationSettings, TrackerSettings
+from stages.tactical.outputs.settings import OutputSettings
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
 MAX_BYTES = 2**20
+LIVE_DEFAULTS = {"acquisition": {"sector_deg": 15.0}}  # a target waits for the end of its sector
 
 Settings = TypeVar("Settings")
 
@@ -21,12 +23,6 @@ Settings = TypeVar("Settings")
 @dataclass(frozen=True)
 class RecognitionSettings:
     model: Path | None = None
-
-
-@dataclass(frozen=True)
-class OutputSettings:
-    plots: Path | None = None
-    targets: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -42,12 +38,12 @@ class Config:
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
 
 
-def load_config(path: Path | None) -> Config:
+def load_config(path: Path | None, *, live: bool = False) -> Config:
     """Read and check a file, or give the defaults. Paths in it count from its own folder."""
-    return Config() if path is None else read_toml(path, Config)
+    return Config() if path is None else read_toml(path, Config, LIVE_DEFAULTS if live else None)
 
 
-def read_toml(path: Path, kind: type[Settings]) -> Settings:
+def read_toml(path: Path, kind: type[Settings], defaults: dict[str, Any] | None = None) -> Settings:
     """Read a file into a dataclass, and check it."""
     from pydantic import TypeAdapter, ValidationError
 
@@ -56,7 +52,11 @@ def read_toml(path: Path, kind: type[Settings]) -> Settings:
             text = file.read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
             raise InputError(f"{path}: too large for a configuration (over 1 MiB)")
-        config = TypeAdapter(kind).validate_python(_lower_keys(tomllib.loads(text)))
+        tables = _lower_keys(tomllib.loads(text))
+        for name, values in (defaults or {}).items():
+            if isinstance(tables.setdefault(name, {}), dict):
+                tables[name] = values | tables[name]
+        config = TypeAdapter(kind).validate_python(tables)
     except OSError as error:
         raise InputError(f"{path}: cannot read: {error.strerror}") from None
     except UnicodeDecodeError:

@@ -12,6 +12,12 @@ PlotsFile = Annotated[Path | None, Option("--plots", metavar="FILE", help="Write
 TargetsFile = Annotated[
     Path | None, Option("--targets", metavar="FILE", help="Write each track once a turn, as JSON Lines.")
 ]
+AlarmsFile = Annotated[
+    Path | None, Option("--alarms", metavar="FILE", help="Write each change of an alarm, as JSON Lines.")
+]
+GeoJsonFile = Annotated[
+    Path | None, Option("--geojson", metavar="FILE", help="Write the tracks as GeoJSON, at the end.")
+]
 Verbose = Annotated[bool, Option("--verbose", help="Log details, and the traceback of a stage that fails.")]
 StreamName = Annotated[
     str | None, Option("--stream", metavar="ADDRESS:PORT", help="Which video stream; by default the busiest.")

@@ -7,8 +7,10 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from sapri.cli.options import (
+    AlarmsFile,
     AsJson,
     ConfigFile,
+    GeoJsonFile,
     ModelFile,
     PixelSize,
     PlotsFile,
@@ -26,6 +28,8 @@ def demo(
     seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives another sea.")] = 0,
     plots: PlotsFile = None,
     targets: TargetsFile = None,
+    alarms: AlarmsFile = None,
+    geojson: GeoJsonFile = None,
     model: ModelFile = None,
     config: ConfigFile = None,
     as_json: AsJson = False,
@@ -37,7 +41,9 @@ def demo(
     from sapri.models import TYPES_MODEL
     from sapri.simulator import FINE_RADAR, FINE_SCALE, Simulation, demo_scene
 
-    settings = configure(config, model, plots, targets, TYPES_MODEL)
+    settings = configure(
+        config, model, TYPES_MODEL, plots=plots, targets=targets, alarms=alarms, geojson=geojson
+    )
     graph = radar_chain(partial(Simulation, demo_scene(seed, FINE_SCALE), FINE_RADAR, turns), settings, speed)
     run_and_report(graph, "Simulated sea", settings, live_table=True, as_json=as_json, verbose=verbose)
 
@@ -51,6 +57,8 @@ def replay(
     ] = None,
     plots: PlotsFile = None,
     targets: TargetsFile = None,
+    alarms: AlarmsFile = None,
+    geojson: GeoJsonFile = None,
     model: ModelFile = None,
     config: ConfigFile = None,
     stream: StreamName = None,
@@ -64,7 +72,7 @@ def replay(
     from sapri.cli.running import configure, run_and_report
     from sapri.inputs import opener
 
-    settings = configure(config, model, plots, targets)
+    settings = configure(config, model, plots=plots, targets=targets, alarms=alarms, geojson=geojson)
     graph = radar_chain(opener(inputs, stream, pixel_m), settings, speed)
     title = inputs[0].name if len(inputs) == 1 else f"{len(inputs)} files"
     if not run_and_report(

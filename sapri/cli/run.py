@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from sapri.cli.options import AsJson, PlotsFile, TargetsFile, Verbose
+from sapri.cli.options import AlarmsFile, AsJson, PlotsFile, TargetsFile, Verbose
 
 if TYPE_CHECKING:
     from pipeline.stage import Source
@@ -18,6 +18,7 @@ def run(
     config: Annotated[Path, Argument(metavar="CONFIG", help="Settings, in TOML.")],
     plots: PlotsFile = None,
     targets: TargetsFile = None,
+    alarms: AlarmsFile = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
@@ -25,7 +26,7 @@ def run(
     from sapri.chain import radar_chain
     from sapri.cli.running import configure, run_and_report
 
-    settings = configure(config, None, plots, targets)
+    settings = configure(config, live=True, plots=plots, targets=targets, alarms=alarms)
     graph = radar_chain(partial(_open_source, settings.input), settings, live=True)
     run_and_report(graph, "Live", settings, live_table=sys.stderr.isatty(), as_json=as_json, verbose=verbose)
 

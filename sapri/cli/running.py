@@ -26,20 +26,29 @@ from stages.tactical.outputs.line_file import is_stdout
 
 def configure(
     path: Path | None,
-    model: Path | None,
-    plots: Path | None,
-    targets: Path | None,
+    model: Path | None = None,
     usual_model: Path | None = None,
+    *,
+    live: bool = False,
+    **files: Path | None,
 ) -> Config:
     """The file's settings, with the command line's laid over them."""
-    config = load_config(path)
+    config = load_config(path, live=live)
     recognition = replace(config.recognition, model=model or config.recognition.model or usual_model)
-    output = replace(
-        config.output, plots=plots or config.output.plots, targets=targets or config.output.targets
-    )
-    for written in filter(None, (output.plots, output.targets)):
+    given: dict[str, Any] = {name: file for name, file in files.items() if file}
+    output = replace(config.output, **given)
+    if live and output.geojson:
+        raise InputError(f"{path}: output.geojson is for replays, since a live run has no end")
+    if output.geojson:
+        _refuse_to_share(output.geojson, [*output.line_files, config.plots.coastline])
+    for written in filter(None, (*output.line_files, output.geojson)):
         _refuse_to_overwrite(written)
     return replace(config, recognition=recognition, output=output)
+
+
+def _refuse_to_share(path: Path, others: list[Path | None]) -> None:
+    if any(other and other.resolve() == path.resolve() for other in others):
+        raise InputError(f"{path}: is in other use in this run, and the tracks need a file of their own")
 
 
 def _refuse_to_overwrite(path: Path) -> None:
@@ -75,7 +84,7 @@ def run_and_report(
             report = run_in_processes(graph, screen.show, stop, verbose=verbose)
     if report.started:
         summary = summarise(report)
-        piped = any(map(is_stdout, filter(None, (config.output.plots, config.output.targets))))
+        piped = any(map(is_stdout, config.output.line_files))
         stream = sys.stderr if piped else sys.stdout
         if as_json:
             print(json.dumps(summary), file=stream, flush=True)
@@ -95,6 +104,7 @@ def summarise(report: RunReport) -> dict[str, Any]:
         "plots": tracked["plots"],
         "targets": tracked["targets"],
         "dropped": sum(stage.counters.get("dropped", 0) for stage in report.stages.values()),
+        "unsent": tracked.get("unsent", 0) + tracked.get("unwritten", 0),
         "malformed": read.get("malformed", 0),
         "incomplete": read.get("incomplete", 0),
         "data_s": round(read["data_s"], 3),
@@ -112,6 +122,8 @@ def _sentence(summary: dict[str, Any]) -> str:
     sentence += ": {data_s:.1f} s of data in {wall_s:.2f} s."
     if summary["malformed"] or summary["incomplete"]:
         sentence += " Skipped datagrams: {malformed:,} malformed, {incomplete:,} incomplete."
+    if summary["unsent"]:
+        sentence += " Outputs missed {unsent:,} messages."
     return sentence.format_map(summary)
 
 

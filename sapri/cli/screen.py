@@ -15,7 +15,7 @@ from rich.text import Text
 from pipeline.graph import RunReport
 from pipeline.text import printable
 from stages.messages import NON_VESSEL, Targets
-from stages.tactical.outputs.json_lines import target_rows
+from stages.tactical.outputs.rows import target_rows
 
 NAUTICAL_MILE_M = 1852
 KNOT_MPS = NAUTICAL_MILE_M / 3600

@@ -4,10 +4,9 @@ import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import closing
 
-from stages.acquisition.live.settings import Link
+from stages.links import Link, signalk_stream
 
 MAX_READ_BYTES = 1 << 16
-MAX_SIGNALK_BYTES = 1 << 20
 SERIAL_PAUSE_S = 0.02  # or each byte would wake us
 
 
@@ -44,19 +43,10 @@ async def _signalk(link: Link) -> AsyncGenerator[bytes, None]:
 
     from stages.acquisition.sensors.signalk import SUBSCRIPTION
 
-    url = f"{'wss' if link.scheme == 'signalks' else 'ws'}://{link.address}/signalk/v1/stream?subscribe=none"
-    headers = {"Authorization": f"Bearer {link.token}"} if link.token else {}
-    try:
-        async with (
-            aiohttp.ClientSession() as session,
-            session.ws_connect(url, headers=headers, max_msg_size=MAX_SIGNALK_BYTES) as stream,
-        ):
-            await stream.send_str(SUBSCRIPTION)
-            async for message in stream:
-                if message.type is aiohttp.WSMsgType.ERROR:
-                    raise ConnectionError(message.data)
-                if message.type is aiohttp.WSMsgType.TEXT:
-                    yield message.data.encode()
-    except aiohttp.ClientResponseError as error:  # It holds the request, token and all.
-        hint = "; it needs a valid ?token=" * (error.status in (401, 403))
-        raise ConnectionError(f"the server answered HTTP {error.status}{hint}") from None
+    async with signalk_stream(link) as stream:
+        await stream.send_str(SUBSCRIPTION)
+        async for message in stream:
+            if message.type is aiohttp.WSMsgType.ERROR:
+                raise ConnectionError(message.data)
+            if message.type is aiohttp.WSMsgType.TEXT:
+                yield message.data.encode()

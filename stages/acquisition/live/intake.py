@@ -10,8 +10,8 @@ from threading import Condition, Event, Thread
 from typing import NamedTuple
 
 from stages.acquisition.datagrams import Datagram
-from stages.acquisition.live.clock import LiveClock
 from stages.acquisition.live.receiver import Receiver
+from stages.live_clock import LiveClock
 
 READ_EVERY_S = 0.025  # Linux's default socket buffer lasts this long at about 100 Mbit/s
 BATCH_S = 0.075  # a batch costs little more to decode than one datagram

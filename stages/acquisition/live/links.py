@@ -11,11 +11,11 @@ from threading import Thread
 import structlog
 
 from pipeline.messages import Message
-from stages.acquisition.live.clock import LiveClock
 from stages.acquisition.live.connections import connect
-from stages.acquisition.live.settings import Link
 from stages.acquisition.sensors.nmea import NmeaReader
 from stages.acquisition.sensors.signalk import SignalKReader
+from stages.links import Link
+from stages.live_clock import LiveClock
 
 SILENT_S = 15.0  # a peer that sends nothing for this long is connected to afresh
 FIRST_RETRY_S, LAST_RETRY_S = 0.25, 5.0
@@ -47,7 +47,7 @@ class Feed:
         while True:
             began_s = self._clock.now()
             cause = await self._read_to_the_end()
-            await self._queue(cause.replace(self._link.token, "...") if self._link.token else cause)
+            await self._queue(self._link.without_token(cause))
             if self._clock.now() > began_s + LAST_RETRY_S:
                 retry_s = FIRST_RETRY_S
             await asyncio.sleep(retry_s)

@@ -8,8 +8,9 @@ from contextlib import suppress
 from ipaddress import IPv4Address
 
 from stages.acquisition.datagrams import Datagram
-from stages.acquisition.live.interfaces import Interface
-from stages.acquisition.live.settings import ANY, Endpoint
+from stages.acquisition.live.settings import Endpoint
+from stages.interfaces import Interface
+from stages.links import ANY
 
 BUFFER_BYTES = 16 << 20
 MAX_READS = 1 << 15  # in one go; more than the buffer holds

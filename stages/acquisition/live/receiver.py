@@ -12,10 +12,11 @@ import structlog
 
 from pipeline.errors import InputError
 from stages.acquisition.datagrams import Datagram
-from stages.acquisition.live.clock import LiveClock
-from stages.acquisition.live.interfaces import interfaces
 from stages.acquisition.live.listener import Listener, explain
-from stages.acquisition.live.settings import ANY, Endpoint, is_address
+from stages.acquisition.live.settings import Endpoint
+from stages.interfaces import interfaces
+from stages.links import ANY, is_address
+from stages.live_clock import LiveClock
 
 MAX_PATHS = 4096
 PATH_KEPT_S = 1.0

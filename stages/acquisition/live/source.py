@@ -13,13 +13,14 @@ from pipeline.messages import Message, Tick
 from pipeline.stage import Counters, Source
 from stages.acquisition.datagrams import Datagram, Datagrams
 from stages.acquisition.formats.beacons import BEACON_GROUPS, announced
-from stages.acquisition.live.clock import LiveClock
 from stages.acquisition.live.intake import Intake
 from stages.acquisition.live.links import Feed, connected
 from stages.acquisition.live.receiver import Receiver
-from stages.acquisition.live.settings import Endpoint, InputSettings, Link, parse_endpoint, parse_sensor
+from stages.acquisition.live.settings import Endpoint, InputSettings, parse_endpoint, parse_sensor
 from stages.acquisition.live.watch import VideoWatch
 from stages.acquisition.router import Router
+from stages.links import Link
+from stages.live_clock import LiveClock
 from stages.messages import Frame
 
 TEND_EVERY_S = 1.0

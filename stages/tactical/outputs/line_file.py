@@ -3,13 +3,17 @@
 import fcntl
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
+from threading import Event, Thread
 
 from pipeline.errors import InputError, RunError
+from stages.tactical.outputs.outbox import Health, Outbox
 
+MAX_WAITING_BYTES = 16 << 20
+LAST_WAIT_S = 2.0
 _STDOUT = 1
 
 
@@ -33,8 +37,8 @@ class LineFile:
         if self._stale:
             self._lock()
 
-    def write(self, lines: Iterable[str]) -> None:
-        text, written = "".join([line + "\n" for line in lines]).encode(), 0
+    def write(self, lines: Sequence[bytes]) -> None:
+        text, written = b"".join(lines), 0
         try:
             if self._stale:
                 self._stale = False
@@ -58,3 +62,41 @@ class LineFile:
             raise InputError(f"{self._path}: another run is writing to it") from None
         except OSError:
             pass  # a file system without locks
+
+
+class LiveLineFile:
+    """Writes from a thread, so that a full disk or a blocked pipe costs lines and never the targets."""
+
+    def __init__(self, path: Path, health: Health) -> None:
+        self._file = LineFile(path)
+        self._health = health
+        self._waiting = Event()
+        self._outbox = Outbox(health, self._waiting.set, MAX_WAITING_BYTES)
+        self._closed = False
+        self._thread = Thread(target=self._run, name="file", daemon=True)
+        self._thread.start()
+
+    def write(self, lines: Sequence[bytes]) -> None:
+        self._outbox.put(lines)
+        self._health.log()
+
+    def close(self) -> None:
+        self._closed = True
+        self._waiting.set()
+        self._thread.join(LAST_WAIT_S)
+        self._outbox.discard("it does not take the lines")
+        self._health.log()
+
+    def _run(self) -> None:
+        while not self._closed or self._outbox:
+            self._waiting.wait()
+            self._waiting.clear()
+            if self._outbox:
+                lines = self._outbox.take()
+                try:
+                    self._file.write(lines)
+                except RunError as error:
+                    self._health.fail(str(error), len(lines))
+            if self._closed:
+                self._waiting.set()
+        self._file.close()

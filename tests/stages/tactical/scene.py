@@ -8,7 +8,7 @@ import numpy as np
 
 from stages.messages import Classified, OwnShip, Plots, Sweep, Targets
 from stages.settings import TrackerSettings
-from stages.tactical.outputs.json_lines import target_rows
+from stages.tactical.outputs.rows import target_rows
 from stages.tactical.tracker import Tracker
 
 EPOCH = 1.7e9

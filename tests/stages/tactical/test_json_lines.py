@@ -9,7 +9,8 @@ from pipeline.errors import InputError, RunError
 from pipeline.stage import Series
 from stages.messages import Plots, Sweep
 from stages.settings import TrackerSettings
-from stages.tactical.outputs.json_lines import JsonLines, plot_rows
+from stages.tactical.outputs.json_lines import JsonLines
+from stages.tactical.outputs.rows import plot_rows
 from stages.tactical.tracker import Tracker
 from tests.stages.tactical.scene import Scene, Ship, classified
 

@@ -1,0 +1,111 @@
+"""Joins each configured output's encoder to its transport."""
+
+import math
+import time
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from pipeline.messages import Message
+from pipeline.stage import Counters, Series, Stage
+from stages.links import Link
+from stages.live_clock import LiveClock
+from stages.messages import Alarm
+from stages.tactical.outputs.asterix import Asterix
+from stages.tactical.outputs.geojson import GeoJson
+from stages.tactical.outputs.json_lines import JsonLines
+from stages.tactical.outputs.nmea import Nmea
+from stages.tactical.outputs.picture import Encoder, Picture
+from stages.tactical.outputs.settings import OutputSettings
+from stages.tactical.outputs.signalk import SignalK
+from stages.tactical.outputs.streams import Client, Server
+from stages.tactical.outputs.transports import Transport, Udp
+
+LAST_WAIT_S = 2.0
+MAX_LAG_S = 5.0  # of the chain behind the clock; more may be a step of the clock
+RECAP_EVERY_S = 5.0
+
+
+def outputs(settings: OutputSettings, *, live: bool = False) -> Stage:
+    """Only in a replay does the chain wait for its files."""
+    tracks = [GeoJson(settings.geojson)] if settings.geojson else []
+    senders = [Senders(settings, live=live)] if settings.links else []
+    return Series(*senders, JsonLines(settings.plots, settings.targets, settings.alarms, live=live), *tracks)
+
+
+@dataclass
+class _Output:
+    encoder: Encoder
+    transport: Transport
+    connections: int = 0  # these three as of the last recap
+    dropped: int = 0
+    recap_s: float = -math.inf
+
+    def send(self, messages: list[bytes]) -> None:
+        if messages:
+            self.transport.send(messages)
+        self.transport.health.log()
+
+    def recap(self, now_s: float) -> list[bytes]:
+        connections, dropped = self.transport.connections, self.transport.health.dropped
+        if connections == self.connections and (
+            dropped == self.dropped or abs(now_s - self.recap_s) < RECAP_EVERY_S
+        ):
+            return []
+        self.connections, self.dropped, self.recap_s = connections, dropped, now_s
+        return self.encoder.recap()
+
+
+class Senders(Stage):
+    """Passes every message on, and never waits for a reader."""
+
+    def __init__(self, settings: OutputSettings, *, live: bool = False) -> None:
+        self._picture = Picture()
+        self._clock = LiveClock() if live else None
+        self._outputs: list[_Output] = []
+        with ExitStack() as opened:
+            for kind, link in settings.links:
+                transport = _transport(link, settings.interface)
+                opened.callback(transport.close, time.monotonic() + LAST_WAIT_S)
+                self._outputs.append(_Output(_encoder(kind, link), transport))
+            opened.pop_all()
+
+    def process(self, message: Message) -> Iterable[Message]:
+        rows = self._picture.update(message)
+        now_s = self._now()
+        for output in self._outputs:
+            alarm = output.encoder.alarm(message) if isinstance(message, Alarm) else []
+            output.send(output.recap(now_s) + alarm + output.encoder.encode(rows, self._picture, now_s))
+        return [message]
+
+    def finish(self) -> Iterable[Message]:
+        """Every target is lost, so that none stays on a screen as if it were still watched."""
+        rows, deadline_s = self._picture.end(), time.monotonic() + LAST_WAIT_S
+        for output in self._outputs:
+            output.send(output.encoder.encode(rows, self._picture, self._now()) + output.encoder.finish())
+        for output in self._outputs:
+            output.transport.close(deadline_s)
+            output.transport.health.log()
+        return ()
+
+    def counters(self) -> Counters:
+        return {"unsent": sum(output.transport.health.dropped for output in self._outputs)}
+
+    def _now(self) -> float:
+        time_s = self._picture.time_s
+        return min(max(self._clock.now(), time_s), time_s + MAX_LAG_S) if self._clock else time_s
+
+
+def _encoder(kind: str, link: Link) -> Encoder:
+    option = link.options.get
+    if kind == "nmea":
+        return Nmea(option("sentences", "TTM").upper().split(","), int(option("numbers", 100)), link.baud)
+    if kind == "signalk":
+        return SignalK(option("radar", "sapri"))
+    return Asterix(int(option("sac", 0)), int(option("sic", 1)))
+
+
+def _transport(link: Link, interface: str | None) -> Transport:
+    if link.scheme == "udp":
+        return Udp(link, interface)
+    return Server(link) if link.scheme == "listen" else Client(link)
