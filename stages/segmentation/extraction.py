@@ -76,7 +76,8 @@ def cut_out(video: Video, full_scale: float, runs: Runs, owners: Integers, count
         for cell in range(run.start, run.stop):
             place = start + (cell - corner[echo, 1]) // stride[echo, 1]
             values[place], mask[place] = max(values[place], video[run.row, cell] * scale), True
-            excess = np.float64(video[run.row, cell]) - run.background
+            # A run has the background of its first cell, which a later cell may lie below.
+            excess = max(np.float64(video[run.row, cell]) - run.background, 1e-6 * full_scale)
             weight[echo] += excess
             centre[echo, 0] += excess * (run.row - box[echo, 0])
             centre[echo, 1] += excess * (cell - box[echo, 1])

@@ -10,6 +10,7 @@ from skimage import measure
 from stages.messages import Frame
 from stages.segmentation.detection import RUN
 from stages.segmentation.grouping import WIDEST_LAND_DEG
+from stages.segmentation.extraction import extract
 from stages.segmentation.labelling import label_runs
 from stages.segmentation.stage import Segmenter
 from stages.settings import SegmentationSettings
@@ -221,3 +222,9 @@ def test_the_sweep_counts_turns_through_jitter_and_lost_video():
 def test_any_small_picture_gives_finite_plots(rows, cells, seed):
     video = np.random.default_rng(seed).choice(np.array([0, 0, 9, 255], np.uint8), (rows, cells))
     assert all(np.isfinite(column).all() for column in plots_of(frames(video), least_cells=1).values())
+
+
+def test_cells_below_their_runs_background_do_not_move_the_centre_out_of_the_echo():
+    runs = np.array([(0, 0, 4, 50.0, False)], RUN)
+    blobs, _ = extract(np.array([[101, 40, 30, 30]], np.uint8), 255.0, runs, np.zeros(1, np.int64), -1, 1)
+    assert (blobs.centre[0, 1], blobs.background[0]) == pytest.approx((0, 50 / 255), abs=0.001)
