@@ -123,8 +123,16 @@ def _combiner(model: Model, live: bool) -> Stage:
 
 
 def _tactical(config: Config, live: bool) -> Stage:
+    from stages.tactical.ais.stage import AisFusion
+    from stages.tactical.alarms.stage import Alarms
     from stages.tactical.board import TargetBoard
     from stages.tactical.outputs.stage import outputs
     from stages.tactical.tracker import Tracker
 
-    return Series(Tracker(config.tracker), TargetBoard(), outputs(config.output, live=live))
+    return Series(
+        Tracker(config.tracker),
+        AisFusion(config.ais, config.plots.blank_sectors_deg),
+        Alarms(config.alarms, config.tracker.max_tracks, live),
+        TargetBoard(),
+        outputs(config.output, live=live),
+    )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 from pipeline.errors import InputError
 from stages.acquisition.live.settings import InputSettings
 from stages.settings import AcquisitionSettings, PlotSettings, SegmentationSettings, TrackerSettings
+from stages.tactical.alarms.settings import AisSettings, AlarmSettings
 from stages.tactical.outputs.settings import OutputSettings
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ class Config:
     plots: PlotSettings = PlotSettings()
     recognition: RecognitionSettings = RecognitionSettings()
     tracker: TrackerSettings = TrackerSettings()
+    ais: AisSettings = AisSettings()
+    alarms: AlarmSettings = AlarmSettings()
     output: OutputSettings = OutputSettings()
 
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012

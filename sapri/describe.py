@@ -10,6 +10,7 @@ from pipeline.messages import Message, Record
 from stages.messages import (
     STATUSES,
     UNKNOWN,
+    Alarm,
     Boxes,
     Classified,
     Echoes,
@@ -63,7 +64,11 @@ def _summary(message: Message) -> str:
             missing = f"; no vote from {', '.join(message.missing)}" if message.missing else ""
             return f"{_place(message)}, {tally or 'no echoes'}{missing}"
         case Targets():
-            return _tally(STATUSES, message.status.tolist())
+            marks = {"with AIS": np.count_nonzero(message.mmsi), "dangerous": message.dangerous.sum()}
+            marked = (f"; {count} {name}" for name, count in marks.items() if count)
+            return _tally(STATUSES, message.status.tolist()) + "".join(marked)
+        case Alarm():
+            return f"{message.key} {message.state}: {message.text}"
     return ", ".join(
         f"{name} {round(value, 5) if isinstance(value, float) else value}"
         for name, value in vars(message).items()

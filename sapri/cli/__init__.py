@@ -8,7 +8,7 @@ import typer
 
 from pipeline.errors import InputError, RunError
 from pipeline.text import printable
-from sapri.cli import inspect, play, recognition, run, simulate, tap
+from sapri.cli import inspect, orders, play, recognition, run, simulate, tap
 
 app = typer.Typer(
     help="Finds, classifies and tracks vessels in marine radar video. An advisory aid only.",
@@ -22,6 +22,9 @@ COMMANDS: list[Callable[..., None]] = [
     run.run,
     play.replay,
     tap.tap,
+    orders.acknowledge,
+    orders.acquire,
+    orders.cancel,
     inspect.inspect,
     simulate.simulate,
     recognition.train,

@@ -1,8 +1,9 @@
-"""What the terminal shows of a running chain: its progress and a table of targets."""
+"""What the terminal shows of a running chain: its progress, its targets and its alarms."""
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from operator import itemgetter
 from typing import Any, Self
 
 from rich import box
@@ -13,14 +14,18 @@ from rich.table import Table
 from rich.text import Text
 
 from pipeline.graph import RunReport
+from pipeline.messages import Message
 from pipeline.text import printable
-from stages.messages import NON_VESSEL, Targets
+from stages.messages import NON_VESSEL, Alarm, Targets
 from stages.tactical.outputs.rows import target_rows
 
 NAUTICAL_MILE_M = 1852
 KNOT_MPS = NAUTICAL_MILE_M / 3600
 MOST_ROWS = 16
-CLOSE_CPA_M, CLOSE_TCPA_S = 0.5 * NAUTICAL_MILE_M, 12 * 60  # such targets are marked
+MOST_ALARMS = 6
+WIDTH = 80
+LONGEST_TCPA_S = 999 * 60
+DOUBTS = ("no_echo", "position_differs", "size_differs")
 STILL_MPS = 0.25  # slower than this, a course is only noise
 SLOW_START_S = 4.0
 PLAIN_TABLE_EVERY_S = 5.0  # where output is not a terminal
@@ -76,58 +81,78 @@ class Screen:
             self._console.print(target_table(self._title, report))
 
 
-def target_table(title: str, report: RunReport) -> Table:
-    """The targets of the last turn: vessels before the rest, close encounters first, then by range."""
+def target_table(title: str, report: RunReport) -> Group:
+    """The targets of the last turn, and the standing alarms."""
+    snapshot = report.stages["tactical"].snapshot
+    alarms = [message for message in snapshot if isinstance(message, Alarm)]
+    return Group(_targets(title, _rows(snapshot)), *_alarms(alarms))
+
+
+def _rows(snapshot: Iterable[Message]) -> list[Row]:
+    """Dangerous targets first, then vessels before the rest, then by range."""
     latest = {
-        row["id"]: row
-        for targets in report.stages["tactical"].snapshot
-        if isinstance(targets, Targets)
-        for row in target_rows(targets)
+        row["id"]: row for targets in snapshot if isinstance(targets, Targets) for row in target_rows(targets)
     }
-    rows = sorted(
-        (row for row in latest.values() if row["status"] != "lost"),
-        key=lambda row: (row["class"] == NON_VESSEL, not _is_close(row), row["range_m"]),
+    # When video stops, a vessel's last track and its AIS row overlap for a moment.
+    rows = sorted((row for row in latest.values() if row["status"] != "lost"), key=itemgetter("time"))
+    return sorted(
+        {(row["mmsi"], 0 if row["mmsi"] else row["id"]): row for row in rows}.values(),
+        key=lambda row: (not row["dangerous"], not _is_vessel(row), row["range_m"]),
     )
-    vessels = sum(row["class"] != NON_VESSEL for row in rows)
+
+
+def _targets(title: str, rows: list[Row]) -> Table:
+    vessels = sum(map(_is_vessel, rows))
     table = Table(
         title=Text(f"{printable(title)}: {vessels} vessels, {len(rows) - vessels} other targets", "bold"),
         caption=f"and {len(rows) - MOST_ROWS} more" if len(rows) > MOST_ROWS else None,
         box=box.SIMPLE_HEAD,
         show_edge=False,
-        padding=(0, 0, 0, 1),
+        padding=0,
     )
-    table.add_column("\nid", justify="right")
-    table.add_column("\nclass")
-    for heading in (
-        "sure\n%",
-        "range\nNM",
-        "bearing\ndeg",
-        "course\ndeg",
-        "speed\nkn",
-        "CPA\nNM",
-        "TCPA\nmin",
-    ):
-        table.add_column(heading, justify="right")
+    table.add_column("\nid", justify="right", no_wrap=True)
+    table.add_column("\nclass", max_width=12, no_wrap=True)
+    has_ais = any(row["mmsi"] or row["ais"] for row in rows)
+    if has_ais:
+        table.add_column("\nAIS", max_width=16, no_wrap=True)
+    for heading in ("sure\n%", "range\nNM", "brg\ndeg", "crs\ndeg", "speed\nkn", "CPA\nNM", "TCPA\nmin"):
+        table.add_column(heading, justify="right", no_wrap=True)
     for row in rows[:MOST_ROWS]:
-        close = _is_close(row)
         table.add_row(
-            f"{'! ' * close}{row['id']}",
+            f"{'! ' * row['dangerous']}{row['id'] if row['has_track'] else 'AIS'}",
             Text(printable(row["class"]) + " ?" * (row["status"] == "acquiring")),
+            *[_identity(row)] * has_ais,
             _cell(row["confidence"], 0.01, ".0f"),
             _cell(row["range_m"], NAUTICAL_MILE_M, ".2f"),
             _angle(row["bearing_deg"]) + ("T" if row["bearing_ref"] == "true" else "R"),
             _angle(row["course_deg"] if (row["speed_mps"] or 0) > STILL_MPS else None),
             _cell(row["speed_mps"], KNOT_MPS, ".1f"),
             _cell(row["cpa_m"], NAUTICAL_MILE_M, ".2f"),
-            _cell(row["tcpa_s"], 60, ".1f"),
-            style="bold red" if close else "dim" if row["class"] == NON_VESSEL else None,
+            _cell(row["tcpa_s"] if abs(row["tcpa_s"] or 0) < LONGEST_TCPA_S else None, 60, ".1f"),
+            style="bold red" if row["dangerous"] else None if _is_vessel(row) else "dim",
         )
     return table
 
 
-def _is_close(row: Row) -> bool:
-    known = row["status"] == "tracking" and row["cpa_m"] is not None and row["tcpa_s"] is not None
-    return bool(known and row["cpa_m"] < CLOSE_CPA_M and 0 < row["tcpa_s"] < CLOSE_TCPA_S)
+def _alarms(alarms: list[Alarm]) -> Iterator[Text]:
+    """Unacknowledged first; of those, the system's own before the targets', then the newest."""
+    alarms = sorted(alarms, key=lambda alarm: (alarm.state != "raised", alarm.target != 0, -alarm.time_s))
+    for alarm in alarms[:MOST_ALARMS]:
+        mark, style = ("ALARM", "bold red") if alarm.state == "raised" else ("acked", "")
+        line = Text(printable(f"{mark} {alarm.key}  {alarm.text}"), style)
+        yield from line.wrap(Console(), WIDTH)
+    if len(alarms) > MOST_ALARMS:
+        yield Text(f"and {len(alarms) - MOST_ALARMS} more alarms")
+
+
+def _is_vessel(row: Row) -> bool:
+    return bool(row["mmsi"] or row["class"] != NON_VESSEL)
+
+
+def _identity(row: Row) -> Text:
+    if not row["mmsi"]:
+        return Text("none" if row["ais"] == "no_ais" else "")
+    return Text("? " * (row["ais"] in DOUBTS) + printable(row["name"] or f"{row['mmsi']:09d}"))
 
 
 def _cell(value: float | None, unit: float, form: str) -> str:

@@ -1,0 +1,72 @@
+"""The commands that a watchkeeper gives to a running chain."""
+
+import math
+import time
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from pipeline.errors import InputError, RunError
+from sapri.cli.tap import find_run
+
+if TYPE_CHECKING:
+    from pipeline.messages import Message
+
+NAUTICAL_MILE_M = 1852
+PATIENCE_S = 10.0
+
+Run = Annotated[str | None, Option(metavar="ID", help="Which chain, if several are running.")]
+
+
+def acknowledge(
+    key: Annotated[str, Argument(metavar="KEY", help="As the list of alarms shows it, such as cpa.17.")],
+    run: Run = None,
+) -> None:
+    """Acknowledge one alarm of a running chain."""
+    from stages.messages import Alarm
+
+    changes = [each for each in _order(run, "acknowledge", key=key) if isinstance(each, Alarm)]
+    if not any(each.key == key and each.state == "acknowledged" for each in changes):
+        raise InputError(f"no alarm with the key {key!r} is waiting to be acknowledged")
+    print(f"Acknowledged {key}.")
+
+
+def acquire(
+    range_nm: Annotated[float, Argument(metavar="RANGE_NM", min=0, max=100)],
+    bearing: Annotated[
+        float, Argument(metavar="BEARING", min=0, max=360, help="True; from the bow if there is no heading.")
+    ],
+    run: Run = None,
+) -> None:
+    """Track the echo at this range and bearing."""
+    if math.isnan(range_nm + bearing) or not range_nm:
+        raise InputError("give a range above 0 and a bearing, both as numbers")
+    _order(run, "acquire", range_m=range_nm * NAUTICAL_MILE_M, bearing_deg=bearing % 360)
+    print(f"Looking for an echo at {range_nm:g} NM, bearing {bearing:g}.")
+
+
+def cancel(
+    number: Annotated[int, Argument(metavar="ID", min=1, max=2**53, help="The target's id.")], run: Run = None
+) -> None:
+    """Stop tracking one target."""
+    _order(run, "cancel", id=number)
+    print(f"Told the tracker to drop target {number}.")
+
+
+def _order(run_id: str | None, name: str, **arguments: Any) -> "list[Message]":
+    """Send a command, and return what leaves the chain until the command itself does."""
+    from pipeline.messages import Command
+    from pipeline.remote import Tap, send_command
+
+    directory, seen, give_up_s = find_run(run_id), [], math.inf
+    with Tap(directory, "tactical") as tap:
+        for message in tap:
+            if give_up_s == math.inf:  # only a first message shows that the tap is open
+                send_command(directory, Command(name, arguments))
+                give_up_s = time.monotonic() + PATIENCE_S
+            elif isinstance(message, Command) and (message.name, message.arguments) == (name, arguments):
+                return seen
+            elif time.monotonic() > give_up_s:
+                break
+            seen.append(message)
+    raise RunError(f"the chain did not confirm the command {name}")

@@ -1,0 +1,1 @@
+"""Joins what AIS says of vessels with what the radar sees."""

@@ -1,0 +1,52 @@
+"""Where the radar ought to see a vessel, judged from the plots of the last turn."""
+
+import math
+
+import numpy as np
+
+from stages.messages import Flags, Floats, Plots, Sweep
+from stages.tactical.ais.vessels import Vectors, bearing_of
+
+NEAREST_M = 100.0  # closer in, the beam passes over and the transmitter blinds
+EDGE_DEG = 2.0
+BLOCK = 64  # vessels compared with all plots at once
+
+
+class View:
+    def __init__(self, blank_sectors_deg: tuple[tuple[float, float], ...]) -> None:
+        self.sweep = Sweep(math.nan, math.nan, math.nan)
+        self._blanked = blank_sectors_deg
+        self._plots: list[Plots] = []
+        self._reach_m = 0.0  # of the farthest echo at this scale: the video goes at least that far
+
+    def take(self, sweep: Sweep, plots: Plots) -> None:
+        if abs(sweep.cell_m - self.sweep.cell_m) > 0:
+            self._reach_m, self._plots = 0.0, []
+        self.sweep = sweep
+        if len(plots):
+            self._plots.append(plots)
+
+    def next_turn(self) -> None:
+        self._plots = []
+
+    def look(self, offset: Vectors, slack_m: Floats) -> tuple[Flags, Flags]:
+        """Which places are in clear view, and which have an echo, tracked or not."""
+        range_m, bearing = abs(offset), bearing_of(offset)
+        hidden, echo = np.zeros((2, len(offset)), bool)
+        if self._plots:
+            plot_m, plot_deg, depth_m, width_deg, land = (
+                np.nan_to_num(np.concatenate([getattr(plots, name) for plots in self._plots]))
+                for name in ("range_m", "bearing_deg", "depth_m", "width_deg", "land")
+            )
+            self._reach_m = max(self._reach_m, plot_m.max())
+            near = np.flatnonzero(range_m < self._reach_m)
+            for rows in np.split(near, range(BLOCK, len(near), BLOCK)):
+                off_deg = abs((bearing[rows, None] - plot_deg + 180) % 360 - 180) - width_deg / 2
+                beyond_m, slack = range_m[rows, None] - plot_m, slack_m[rows, None]
+                across = np.radians(off_deg - EDGE_DEG) * range_m[rows, None] < slack
+                echo[rows] = (across & (abs(beyond_m) < depth_m / 2 + slack)).any(axis=1)
+                hidden[rows] = (land & (off_deg < EDGE_DEG) & (beyond_m > -depth_m / 2)).any(axis=1)
+        for first, last in self._blanked:
+            angle = (bearing - self.sweep.heading_deg - first + EDGE_DEG) % 360
+            hidden |= angle <= (last - first) % 360 + 2 * EDGE_DEG
+        return ~hidden & (range_m > NEAREST_M) & (range_m < self._reach_m), echo

@@ -1,0 +1,215 @@
+"""The stage that marks dangerous targets and raises alarms."""
+
+import math
+from collections import deque
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import structlog
+
+from pipeline.messages import Command, Message
+from pipeline.stage import Counters, Stage
+from stages.messages import STATUSES, Classified, Targets
+from stages.tactical.alarms.clock import Clock
+from stages.tactical.alarms.collision import REPORTS_TO_CLEAR, Danger, Row
+from stages.tactical.alarms.health import SILENT_S, Capacity, Sensors
+from stages.tactical.alarms.panel import Panel
+from stages.tactical.alarms.settings import MOST_ZONES, AlarmSettings, Zone
+from stages.tactical.alarms.zones import area_of
+
+NAUTICAL_MILE_M = 1852
+ZONE_MARGIN_M, ZONE_MARGIN_SHARE = 20.0, 0.01  # of range; a target has left once it is this far out
+MOST_LOST = 100  # unacknowledged alarms of lost targets; then the oldest goes
+TRACKING, LOST = STATUSES.index("tracking"), STATUSES.index("lost")
+
+log = structlog.get_logger()
+
+
+@dataclass(slots=True)
+class _Watched:
+    danger: Danger = field(default_factory=Danger)
+    keys: dict[str, str] = field(default_factory=dict)  # of its alarms, by cause: "cpa" or "zone.NAME"
+    outside: dict[str, int] = field(default_factory=dict)  # reports in a row, by cause
+    mmsi: int = 0
+    cancelled: bool = False
+
+
+class Alarms(Stage):
+    """Fills `dangerous` and `encounter`, and adds an `Alarm` for each change."""
+
+    def __init__(self, settings: AlarmSettings, max_tracks: int, live: bool = False) -> None:
+        self._settings = settings
+        self._clock = Clock()
+        self._panel = Panel(self._clock)
+        self._sensors = Sensors(self._clock, self._panel, live)
+        self._capacity = Capacity(self._panel, max_tracks)
+        self._areas = {f"zone.{zone.name}": area_of(zone) for zone in settings.zones}
+        self._watched: dict[int, _Watched] = {}  # by id, until the row that says it is lost
+        self._holders: dict[int, int] = {}  # the id of each MMSI
+        self._lost: deque[str] = deque()
+        self._heading_deg, self._heading_s = math.nan, 0.0
+
+    def process(self, message: Message) -> list[Message]:
+        if isinstance(message, Targets):
+            return [self._watch(message), *self._panel.changes()]
+        if isinstance(message, Command):
+            self._obey(message)
+            return [*self._panel.changes(), message]  # so that who sees the command has seen its effect
+        self._clock.take(message)
+        self._sensors.take(message)
+        if isinstance(message, Classified):
+            self._capacity.take(message)
+            self._heading_deg, self._heading_s = message.sweep.heading_deg, self._clock.elapsed_s
+        return [message, *self._panel.changes()]
+
+    def counters(self) -> Counters:
+        return {"alarms": self._panel.raised}
+
+    def snapshot(self) -> list[Message]:
+        return list(self._panel.standing.values())
+
+    def _watch(self, targets: Targets) -> Targets:
+        heading_deg = self._heading_deg if self._clock.elapsed_s < self._heading_s + SILENT_S else math.nan
+        zones = [
+            (cause, area.outside_m(targets, heading_deg).tolist()) for cause, area in self._areas.items()
+        ]
+        encounters: dict[int, str] = {}
+        for index, row in enumerate(map(Row, *(getattr(targets, name).tolist() for name in Row._fields))):
+            if row.status == LOST:
+                self._lose(row, targets.name[index], targets.true_bearing)
+                continue
+            if row.has_track:
+                self._capacity.count_track(row.coasting)
+            if row.status != TRACKING and not row.mmsi:
+                continue
+            watched = self._find(row)
+            watched.danger.judge(row, self._settings)
+            if watched.danger.stands:
+                encounters[index] = watched.danger.encounter
+                if "cpa" not in watched.keys:
+                    self._sound(watched, "cpa", row, targets.name[index], _approach(row, encounters[index]))
+            elif "cpa" in watched.keys:
+                self._panel.clear(watched.keys.pop("cpa"))
+            for cause, outside_m in zones:
+                if outside_m[index] <= 0 and cause not in watched.keys:
+                    text = f"in {cause.replace('.', ' ')}, {_place(row, targets.true_bearing)}"
+                    self._sound(watched, cause, row, targets.name[index], text)
+                if cause in watched.keys:
+                    self._see_out(watched, cause, outside_m[index] - ZONE_MARGIN_SHARE * row.range_m)
+        if not encounters:
+            return targets
+        indices = range(len(targets.id))
+        return replace(
+            targets,
+            dangerous=np.array([index in encounters for index in indices]),
+            encounter=tuple(encounters.get(index, "") for index in indices),
+        )
+
+    def _find(self, row: Row) -> _Watched:
+        watched = self._watched.get(row.id) or self._watched.setdefault(row.id, _Watched())
+        if watched.mmsi != row.mmsi:
+            self._holders.pop(watched.mmsi, None)
+            watched.mmsi = row.mmsi
+            if row.mmsi in self._holders:
+                self._inherit(watched, row)
+            if row.mmsi:
+                self._holders[row.mmsi] = row.id
+        return watched
+
+    def _inherit(self, heir: _Watched, row: Row) -> None:
+        """A vessel that passes between radar and AIS keeps its alarms, acknowledged or not."""
+        former = self._watched.pop(self._holders[row.mmsi])
+        if not heir.danger.stands:
+            heir.danger = former.danger
+        for cause, key in former.keys.items():
+            if heir.keys.setdefault(cause, key) == key:
+                self._panel.hand_over(key, row.id)
+            else:
+                self._panel.clear(key)
+
+    def _sound(self, watched: _Watched, cause: str, row: Row, name: str, text: str) -> None:
+        key = f"{cause}.{_tag(row)}"
+        while key in self._panel.standing:  # it went with the vessel to another target
+            key += "_"
+        watched.keys[cause] = key
+        self._panel.sound(key, cause.partition(".")[0], f"{_called(row, name)} {text}", row.id)
+
+    def _see_out(self, watched: _Watched, cause: str, outside_m: float) -> None:
+        watched.outside[cause] = watched.outside.get(cause, 0) + 1 if outside_m > ZONE_MARGIN_M else 0
+        if watched.outside[cause] >= REPORTS_TO_CLEAR:
+            self._panel.clear(watched.keys.pop(cause))
+
+    def _lose(self, row: Row, name: str, true_bearing: bool) -> None:
+        if (watched := self._watched.pop(row.id, None)) is None:
+            return
+        self._holders.pop(watched.mmsi, None)
+        for key in watched.keys.values():
+            self._panel.clear(key)
+        if watched.danger.stands and not watched.cancelled:
+            key, text = f"lost_target.{_tag(row)}", f"{_called(row, name)} lost {_place(row, true_bearing)}"
+            self._forget_lost(key)
+            self._lost.append(key)
+            self._panel.sound(key, "lost_target", text + _lat_lon(row), row.id)
+            if len(self._lost) > MOST_LOST:
+                self._forget_lost(self._lost[0])
+
+    def _forget_lost(self, key: str) -> None:
+        if key in self._lost:
+            self._lost.remove(key)
+            self._panel.clear(key)
+
+    def _obey(self, command: Command) -> None:
+        try:
+            match command.name, command.arguments:
+                case "acknowledge", {"key": str(key)}:
+                    if self._panel.acknowledge(key):
+                        self._forget_lost(key)
+                case "cancel", {"id": int(number)}:
+                    if number in self._watched:
+                        self._watched[number].cancelled = True
+                case "zone", arguments:
+                    self._set_zone(Zone(**arguments))
+                case "remove_zone", {"name": str(name)}:
+                    self._remove_zone(name)
+                case "acknowledge" | "remove_zone", _:
+                    raise ValueError("its argument is missing or is not text")
+        except (TypeError, ValueError) as error:
+            log.warning(f"refused the command {command.name}: {str(error)[:200]}")
+
+    def _set_zone(self, zone: Zone) -> None:
+        cause = f"zone.{zone.name}"
+        if cause not in self._areas and len(self._areas) >= MOST_ZONES:
+            raise ValueError(f"there can be at most {MOST_ZONES} zones")
+        self._areas[cause] = area_of(zone)
+
+    def _remove_zone(self, name: str) -> None:
+        if not self._areas.pop(cause := f"zone.{name}", None):
+            raise ValueError(f"no zone is called {name!r}")
+        for watched in self._watched.values():
+            watched.outside.pop(cause, None)
+            self._panel.clear(watched.keys.pop(cause, ""))
+
+
+def _tag(row: Row) -> str:
+    return str(row.id) if row.has_track else f"ais{row.mmsi}"
+
+
+def _called(row: Row, name: str) -> str:
+    return name or (f"target {row.id}" if row.has_track else f"MMSI {row.mmsi:09d}")
+
+
+def _approach(row: Row, encounter: str) -> str:
+    meeting = {"head_on": "head-on", "overtaking": "being overtaken", "overtaken": "overtaking us"}
+    text = f"CPA {row.cpa_m / NAUTICAL_MILE_M:.2f} NM in {row.tcpa_s / 60:.1f} min"
+    return f"{meeting.get(encounter, encounter)}, {text}" if encounter else text
+
+
+def _place(row: Row, true_bearing: bool) -> str:
+    bearing = f"{round(row.bearing_deg) % 360:03d}{'T' if true_bearing else 'R'}"
+    return f"at {row.range_m / NAUTICAL_MILE_M:.2f} NM {bearing}"
+
+
+def _lat_lon(row: Row) -> str:
+    if math.isnan(row.lat):
+        return ""
+    return f", {abs(row.lat):.4f}{'NS'[row.lat < 0]} {abs(row.lon):.4f}{'EW'[row.lon < 0]}"
