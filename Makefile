@@ -11,7 +11,7 @@ install: .venv/with-test
 test: install
 	$(BIN)/pytest -m "not peer"
 
-test-peers: install
+test-peers: install .venv/signalk/installed
 	$(BIN)/pytest -m peer
 
 lint: .venv/with-lint .venv/with-test
@@ -25,6 +25,14 @@ benchmark: .venv/with-benchmark
 
 model: install
 	$(BIN)/python -m sapri.models.build
+
+# Only `node` may run its install script, which fetches the binary; another would report the install.
+.venv/signalk/installed: tests/signalk-peer.json | .venv/pyvenv.cfg
+	mkdir -p $(@D)
+	cp $< $(@D)/package.json
+	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund
+	npm rebuild --prefix $(@D) node
+	@touch $@
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

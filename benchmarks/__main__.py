@@ -9,6 +9,7 @@ NAMES = (
     "segmentation",
     "detectors",
     "chain",
+    "latency",
     "classifiers",
     "recognition",
     "unseen_types",

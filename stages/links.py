@@ -34,6 +34,10 @@ class Link:
         host = f"[{self.place}]" if ":" in self.place else self.place
         return f"{host}:{self.port}" if self.port else self.place
 
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
+
     def without_token(self, text: str) -> str:
         return text.replace(self.token, "...") if self.token else text
 
@@ -127,11 +131,10 @@ async def signalk_stream(link: Link) -> AsyncIterator["ClientWebSocketResponse[A
     import aiohttp
 
     url = f"{'wss' if link.scheme == 'signalks' else 'ws'}://{link.address}/signalk/v1/stream?subscribe=none"
-    headers = {"Authorization": f"Bearer {link.token}"} if link.token else {}
     try:
         async with (
             aiohttp.ClientSession() as session,
-            session.ws_connect(url, headers=headers, max_msg_size=MAX_SIGNALK_BYTES) as stream,
+            session.ws_connect(url, headers=link.headers, max_msg_size=MAX_SIGNALK_BYTES) as stream,
         ):
             yield stream
     except aiohttp.ClientResponseError as error:  # It holds the request, token and all.

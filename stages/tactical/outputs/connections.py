@@ -1,6 +1,7 @@
 """The ways to reach a reader that has a connection."""
 
 import asyncio
+import json
 import os
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
@@ -78,6 +79,8 @@ async def _serial(link: Link) -> AsyncIterator[Connection]:
 @asynccontextmanager
 async def _signalk(link: Link) -> AsyncIterator[Connection]:
     async with signalk_stream(link) as stream:
+        if await _is_read_only(link):
+            raise ConnectionError("the server needs a ?token= with read/write access")
 
         async def write(messages: list[bytes]) -> None:
             for message in messages:
@@ -88,3 +91,18 @@ async def _signalk(link: Link) -> AsyncIterator[Connection]:
                 pass
 
         yield Connection(write, until_closed)
+
+
+async def _is_read_only(link: Link) -> bool:
+    """signalk-server takes the deltas of such a client, and discards them without a word."""
+    import aiohttp
+
+    url = f"{'https' if link.scheme == 'signalks' else 'http'}://{link.address}/skServer/loginStatus"
+    with suppress(aiohttp.ClientError, ValueError, AttributeError):  # other servers have no such page
+        async with aiohttp.request("GET", url, headers=link.headers, allow_redirects=False) as response:
+            status = json.loads(await response.content.read(1 << 16))
+        return bool(status.get("authenticationRequired")) and status.get("userLevel") not in (
+            "readwrite",
+            "admin",
+        )
+    return False

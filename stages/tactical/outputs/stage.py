@@ -48,9 +48,8 @@ class _Output:
 
     def recap(self, now_s: float) -> list[bytes]:
         connections, dropped = self.transport.connections, self.transport.health.dropped
-        if connections == self.connections and (
-            dropped == self.dropped or abs(now_s - self.recap_s) < RECAP_EVERY_S
-        ):
+        missed = dropped != self.dropped and abs(now_s - self.recap_s) >= RECAP_EVERY_S
+        if not (self.transport.has_reader and (missed or connections != self.connections)):
             return []
         self.connections, self.dropped, self.recap_s = connections, dropped, now_s
         return self.encoder.recap()

@@ -34,6 +34,10 @@ class _Stream(Transport):
         self._thread.start()
         self._tried.wait(FIRST_WAIT_S)  # so that a short replay is not over before it connects
 
+    @property
+    def has_reader(self) -> bool:
+        return bool(self._readers)
+
     def send(self, messages: list[bytes]) -> None:
         for outbox in list(self._readers):
             outbox.put(messages)
@@ -86,7 +90,7 @@ class Client(_Stream):
     """Keeps a TCP server, a serial port or a Signal K server connected."""
 
     def send(self, messages: list[bytes]) -> None:
-        if not self._readers:
+        if not self.has_reader:
             self.health.fail("", len(messages))
         super().send(messages)
 

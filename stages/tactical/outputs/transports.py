@@ -19,6 +19,10 @@ class Transport(ABC):
         self.health = Health(str(link))
         self.connections = 0  # made so far
 
+    @property
+    def has_reader(self) -> bool:
+        return True
+
     @abstractmethod
     def send(self, messages: list[bytes]) -> None:
         """Returns at once. What cannot be delivered is counted in `health`."""

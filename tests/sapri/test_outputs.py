@@ -1,0 +1,66 @@
+import json
+import socket
+
+import pytest
+
+from pipeline.errors import InputError
+from sapri.cli.running import configure
+from tests.sapri.command import read_lines, sapri
+from tests.stages.tactical.test_outputs import read
+from tests.stages.tactical.test_outputs_transports import bound
+
+
+def configured(tmp_path, text):
+    (tmp_path / "sapri.toml").write_text(text)
+    return tmp_path / "sapri.toml"
+
+
+def test_the_demo_reaches_a_plotter_and_a_map(tmp_path, runtime):
+    tracks, targets, alarms = (tmp_path / name for name in ("tracks.geojson", "targets", "alarms"))
+    with bound(socket.SOCK_STREAM) as plotter:
+        plotter.listen()
+        config = configured(tmp_path, f"[output]\nnmea = 'tcp://127.0.0.1:{plotter.getsockname()[1]}'")
+        files = ("--geojson", tracks, "--targets", targets, "--alarms", alarms)
+        done = sapri("demo", "--turns", 6, "--speed", 100, "--config", config, "--json", *files)
+        with plotter.accept()[0] as peer, peer.makefile("rb") as stream:
+            sentences = read(list(stream))
+    confirmed = {row["id"] for row in read_lines(targets) if row["status"] == "tracking" and row["has_track"]}
+    assert confirmed
+    assert {feature["id"] for feature in json.loads(tracks.read_text())["features"]} == confirmed
+    assert len({ttm.target_number for ttm in sentences if ttm.status == "T"}) == len(confirmed)
+    assert set({ttm.target_number: ttm.status for ttm in sentences}.values()) == {"L"}
+    assert json.loads(done.stdout)["unsent"] == 0
+    assert alarms.exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("nmea = 'udp://0.0.0.0'", "address to send to"),
+        ("nmea = 'signalk://localhost?token=SECRET'", "must start with"),
+        ("nmea = 'listen://?sentences=TTM,RMC'", "a list such as"),
+        ("nmea = 'listen://?numbers=99'", "100 or 1000"),
+        ("asterix = 'udp://127.0.0.1?sac=256'", "0 to 255"),
+        ("signalk = 'signalk://localhost?token=SECRET&radar=a.b'", "radar must be"),
+        ("signalk = 'signalk://localhost?tokn=SECRET'", "only the options"),
+        ("geojson = 'a'\ntargets = 'a'", "a file of their own"),
+        ("geojson = 'a'\n[plots]\ncoastline = 'a'", "a file of their own"),
+    ],
+)
+def test_bad_outputs_are_named_without_their_token(tmp_path, line, cause):
+    with pytest.raises(InputError, match=cause) as refusal:
+        configure(configured(tmp_path, f"[output]\n{line}"))
+    assert "SECRET" not in str(refusal.value)
+
+
+def test_nothing_is_sent_by_default_and_settings_do_not_show_a_token(tmp_path):
+    assert configure(None).output.links == []
+    config = configure(configured(tmp_path, "[output]\nsignalk = 'signalk://localhost?token=SECRET'"))
+    assert "SECRET" not in f"{config} {config.output.links}"
+
+
+def test_a_live_run_has_smaller_sectors_and_no_geojson(tmp_path):
+    for text, sector_deg in (("", 15), ("[Acquisition]\nsector_deg = 45", 45)):
+        assert configure(configured(tmp_path, text), live=True).acquisition.sector_deg == sector_deg
+    with pytest.raises(InputError, match="for replays"):
+        configure(configured(tmp_path, "[output]\ngeojson = 'a'"), live=True)
