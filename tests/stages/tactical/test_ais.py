@@ -1,0 +1,235 @@
+"""AIS and radar together, on simulated plots."""
+
+import heapq
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pyproj import Geod
+
+from pipeline.messages import Command, Tick
+from pipeline.stage import Series
+from stages.messages import AisReport, Alarm, Classified, OwnShip, Targets
+from stages.settings import TrackerSettings
+from stages.tactical.ais import stage
+from stages.tactical.ais.stage import AisFusion
+from stages.tactical.alarms.settings import AisSettings, AlarmSettings, Zone
+from stages.tactical.alarms.stage import Alarms
+from stages.tactical.outputs.rows import target_rows
+from stages.tactical.tracker import Tracker
+from tests.stages.tactical.scene import EPOCH, Scene, Ship
+
+EARTH = Geod(ellps="WGS84")
+HOME = (43.0, 7.0)
+MMSI = 200_000_001
+FAR_BUOY = Ship(9000, 200)  # shows how far the video reaches
+
+
+def lat_lon(place, home=HOME):
+    lon, lat, _ = EARTH.fwd(home[1], home[0], np.angle(place, deg=True), abs(place))
+    return lat, lon
+
+
+def reports(ship, times, mmsi=MMSI, home=HOME, **particulars):
+    for time in times:
+        (lat, lon), (next_lat, next_lon) = lat_lon(ship.at(time), home), lat_lon(ship.at(time + 1), home)
+        course = EARTH.inv(lon, lat, next_lon, next_lat)[0] % 360
+        yield AisReport(
+            EPOCH + time, mmsi, lat=lat, lon=lon, course_deg=course, speed_mps=ship.speed_mps, **particulars
+        )
+
+
+def time_of(message):
+    return message.sweep.time_s if isinstance(message, Classified) else message.time_s
+
+
+def stream(scene, *others, home=HOME):
+    """The scene on the Earth, merged with other messages."""
+
+    def placed(message):
+        if not isinstance(message, OwnShip):
+            return message
+        lat, lon = lat_lon(complex(message.north_m, message.east_m), home)
+        return replace(message, lat=lat, lon=lon)
+
+    return list(heapq.merge(map(placed, replace(scene, sector_deg=120).messages()), *others, key=time_of))
+
+
+class Bridge:
+    """What the tactical stages make of some messages. Times count from the epoch."""
+
+    def __init__(
+        self, messages, blanked=(), own_mmsi=None, live=False, max_tracks=5000, length_m=None, **limits
+    ):
+        self.tracker = Tracker(TrackerSettings(max_tracks=max_tracks))
+        self.stages = Series(
+            AisFusion(AisSettings(own_mmsi), blanked), Alarms(AlarmSettings(**limits), max_tracks, live)
+        )
+        self.rows, self.alarms, self._length_m = [], [], length_m
+        self.feed(messages)
+
+    def feed(self, messages):
+        for tracked in (out for message in messages for out in self.tracker.process(message)):
+            if self._length_m and isinstance(tracked, Targets):
+                tracked = replace(tracked, length_m=np.full(len(tracked.id), float(self._length_m)))
+            for out in self.stages.process(tracked):
+                if isinstance(out, Targets):
+                    self.rows += [row | {"time": row["time"] - EPOCH} for row in target_rows(out)]
+                elif isinstance(out, Alarm):
+                    self.alarms.append(out)
+
+    def at(self, time=math.inf):
+        """The targets that stand, nearest first."""
+        latest = {row["id"]: row for row in self.rows if row["time"] <= time}
+        return sorted((row for row in latest.values() if row["status"] != "lost"), key=lambda r: r["range_m"])
+
+    def changes(self, kind=None):
+        return [(alarm.key, alarm.state) for alarm in self.alarms if kind in (None, alarm.kind)]
+
+
+def summary(rows):
+    return [(row["has_track"], row["mmsi"], row["ais"] or "") for row in rows]
+
+
+def test_one_vessel_is_one_target_though_its_reports_are_old():
+    ship = Ship(4000, 60, 300, 12)
+    ais = reports(ship, range(0, 100, 50), name="ALBA")
+    bridge = Bridge(stream(Scene([ship], 39, own=Ship(0, 0, 10, 6)), ais))
+    assert all(summary(bridge.at(time)) == [(True, MMSI, "matched")] for time in range(15, 95))
+    assert bridge.at()[0]["name"] == "ALBA"
+
+
+def test_neighbours_are_matched_as_a_whole():
+    # Both reports lie 50 m too far out, so that the first is nearer to the second's echo.
+    echoes = [Ship(3000, 90), Ship(3080, 90)]
+    ais = [reports(Ship(each.range_m + 50, 90), range(0, 50, 10), MMSI + n) for n, each in enumerate(echoes)]
+    assert [row["mmsi"] for row in Bridge(stream(Scene(echoes, 20), *ais)).at()] == [MMSI, MMSI + 1]
+
+
+def test_one_wild_report_does_not_part_a_pair():
+    ship = Ship(4000, 60, 90, 5)
+    ais = [*reports(ship, range(0, 31, 2)), *reports(Ship(7000, 60), [32]), *reports(ship, range(35, 60, 2))]
+    bridge = Bridge(stream(Scene([ship], 24), ais))
+    assert all(summary(bridge.at(time)) == [(True, MMSI, "matched")] for time in range(15, 60))
+
+
+def test_sources_that_diverge_are_flagged_and_become_two_with_no_alarm():
+    echo, said = Ship(4000, 90, 90, 5), Ship(4000, 90, 90, 8)
+    ais = (replace(report, speed_mps=5) for report in reports(said, range(0, 200, 2)))
+    bridge = Bridge(stream(Scene([echo, FAR_BUOY], 80), ais))
+    assert summary(bridge.at(20))[:-1] == [(True, MMSI, "matched")]
+    assert summary(bridge.at(70))[:-1] == [(True, MMSI, "position_differs")]
+    assert summary(bridge.at())[:-1] == [(True, None, "no_ais"), (False, MMSI, "no_echo")]
+    assert bridge.alarms == []
+
+
+@pytest.mark.parametrize(("seen_m", "finding"), [(30, "matched"), (250, "size_differs")])
+def test_a_size_that_disagrees_is_flagged(seen_m, finding):
+    ship = Ship(2000, 60, 90, 5)
+    bridge = Bridge(stream(Scene([ship], 15), reports(ship, [0, 20], length_m=20)), length_m=seen_m)
+    assert summary(bridge.at()) == [(True, MMSI, finding)]
+
+
+def test_no_ais_is_said_only_while_ais_is_received():
+    scene = Scene([Ship(2000, 60, 90, 5)], 110)
+    assert not any(row["ais"] for row in Bridge(stream(scene)).rows)
+    bridge = Bridge(stream(scene, reports(Ship(20_000, 0), range(0, 60, 10))))
+    assert [bridge.at(time)[0]["ais"] or "" for time in (20, 60, 270)] == ["", "no_ais", ""]
+
+
+@pytest.mark.parametrize(
+    ("range_m", "bearing", "finding"),
+    [(5000, 20, "no_echo"), (12_000, 20, ""), (5000, 90, ""), (2000, 90, "no_echo"), (5000, 310, "")],
+    ids=["in the clear", "out of range", "behind land", "before land", "blanked"],
+)
+def test_a_missing_echo_counts_only_in_clear_view(range_m, bearing, finding):
+    island = Ship(3000, 90, depth_m=400, width_deg=20, land=True)
+    scene = Scene([island, FAR_BUOY], 16, heading=lambda time: 130)
+    bridge = Bridge(stream(scene, reports(Ship(range_m, bearing), [0, 20])), blanked=((170, -170),))
+    assert summary(row for row in bridge.at() if row["mmsi"]) == [(False, MMSI, finding)]
+
+
+@pytest.mark.parametrize("home", [(0, 0), (0, 180), (70, 20), (-70, -179.99)])
+@pytest.mark.parametrize("painted", [False, True])
+def test_one_encounter_gives_the_same_cpa_anywhere_from_an_old_report(home, painted):
+    # A 3-4-5 triangle: 12 km along the relative track at 10 m/s, passing 9 km off.
+    ship = Ship(15_000, 90, 270, 8)
+    scene = Scene([ship] * painted, 22, own=Ship(0, 0, 0, 6))
+    (row,) = Bridge(stream(scene, reports(ship, [0], home=home), home=home)).at()
+    assert (row["has_track"], row["mmsi"]) == (painted, MMSI)
+    assert row["cpa_m"] == pytest.approx(9000, abs=10)
+    assert row["tcpa_s"] + row["time"] == pytest.approx(1200, abs=2)
+    assert EARTH.inv(row["lon"], row["lat"], *lat_lon(ship.at(row["time"]), home)[::-1])[2] < 10
+
+
+@pytest.mark.parametrize(
+    ("speed", "particulars", "lost_s"),
+    [(5, {}, 60), (5, {"class_b": True}, 180), (0, {"at_anchor": True}, 1080)],
+)
+def test_without_video_a_vessel_is_reported_until_it_is_lost(speed, particulars, lost_s):
+    scene = Scene([], (lost_s + 10) / 2.5, has_video=lambda time: False)
+    rows = Bridge(stream(scene, reports(Ship(5000, 0, 0, speed), [0], **particulars))).rows
+    assert [row["status"] for row in rows] == ["tracking"] * (len(rows) - 1) + ["lost"]
+    assert lost_s < rows[-1]["time"] <= lost_s + 3
+    assert np.diff([row["time"] for row in rows]).max() <= 3
+
+
+@pytest.mark.parametrize("blind", ["seen", "has_video"])
+def test_an_acknowledged_alarm_follows_the_vessel_from_ais_to_radar_and_back(blind):
+    ship = Ship(4000, 0, 180, 8, seen=lambda turn: turn > 8 and (turn < 24 or blind != "seen"))
+    scene = Scene([ship], 60, has_video=lambda time: time < 60 or blind != "has_video")
+    ticks = [Tick(EPOCH + second) for second in range(150)]
+    messages = stream(scene, reports(ship, range(0, 150, 6)), ticks)
+    key = f"cpa.ais{MMSI}"
+    messages.insert(messages.index(ticks[15]), Command("acknowledge", {"key": key}))
+    bridge = Bridge(messages)
+    assert [[row["has_track"] for row in bridge.at(time)] for time in (15, 55, 149)] == [
+        [False],
+        [True],
+        [False],
+    ]
+    assert bridge.changes("cpa") == [(key, "raised"), (key, "acknowledged")]
+    assert bridge.changes("lost_target") == []
+    assert bridge.at()[0]["dangerous"]
+
+
+@pytest.mark.parametrize("own_mmsi", [None, MMSI])
+def test_own_ships_ais_raises_nothing(own_mmsi):
+    own = Ship(0, 0, 30, 8)
+    ais = reports(replace(own, range_m=15), range(0, 60, 10))
+    bridge = Bridge(stream(Scene([], 24, own=own), ais), own_mmsi=own_mmsi, zones=(Zone("near", 0, 500),))
+    assert bridge.rows == bridge.alarms == []
+
+
+def test_a_vessel_that_comes_alongside_is_not_taken_for_own_ship():
+    ship = Ship(70, 0, 180, 1)
+    (row,) = Bridge(stream(Scene([], 24), reports(ship, range(0, 60, 10)))).at()
+    assert row["time"] > 55
+
+
+def test_without_own_position_ais_targets_are_withdrawn_and_come_back():
+    scene = Scene([], 24, has_fix=lambda time: not 10 < time < 40)
+    bridge = Bridge(stream(scene, reports(Ship(5000, 0), range(0, 60, 10))))
+    assert [len(bridge.at(time)) for time in (10, 30, 50)] == [1, 0, 1]
+
+
+@pytest.mark.parametrize("step_s", [3600, -3600])
+def test_a_step_of_the_clock_loses_no_vessel_and_no_sensor(step_s):
+    messages = stream(Scene([], 20), reports(Ship(5000, 0, 0, 5), [0]))
+
+    def stepped(message):
+        if isinstance(message, Classified):
+            return replace(message, sweep=stepped(message.sweep))
+        return replace(message, time_s=message.time_s + step_s * (message.time_s > EPOCH + 20))
+
+    bridge = Bridge(map(stepped, messages), live=True)
+    assert bridge.alarms == []
+    assert {row["status"] for row in bridge.rows} == {"tracking"}
+    assert bridge.rows[-1]["range_m"] == pytest.approx(5250, abs=25)
+
+
+def test_a_flood_of_vessels_is_bounded(monkeypatch):
+    monkeypatch.setattr(stage, "MOST_VESSELS", 20)
+    ais = [report for n in range(100) for report in reports(Ship(5000, n), [n / 5], MMSI + n)]
+    assert len(Bridge(stream(Scene([], 10), ais)).at()) == 20
