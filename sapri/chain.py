@@ -129,9 +129,14 @@ def _tactical(config: Config, live: bool) -> Stage:
     from stages.tactical.outputs.stage import outputs
     from stages.tactical.tracker import Tracker
 
+    chart = None
+    if config.plots.coastline:
+        from stages.segmentation.coastline import Coastline
+
+        chart = Coastline(config.plots.coastline).covers
     return Series(
         Tracker(config.tracker),
-        AisFusion(config.ais, config.plots.blank_sectors_deg),
+        AisFusion(config.ais, config.plots.blank_sectors_deg, chart),
         Alarms(config.alarms, config.tracker.max_tracks, live),
         TargetBoard(),
         outputs(config.output, live=live),

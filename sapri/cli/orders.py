@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 NAUTICAL_MILE_M = 1852
 PATIENCE_S = 10.0
+POLL_S = 0.005
 
 Run = Annotated[str | None, Option(metavar="ID", help="Which chain, if several are running.")]
 
@@ -58,15 +59,17 @@ def _order(run_id: str | None, name: str, **arguments: Any) -> "list[Message]":
     from pipeline.messages import Command
     from pipeline.remote import Tap, send_command
 
-    directory, seen, give_up_s = find_run(run_id), [], math.inf
+    directory, command = find_run(run_id), Command(name, arguments)
+    seen: list[Message] = []
+    give_up_s = time.monotonic() + PATIENCE_S
     with Tap(directory, "tactical") as tap:
-        for message in tap:
-            if give_up_s == math.inf:  # only a first message shows that the tap is open
-                send_command(directory, Command(name, arguments))
-                give_up_s = time.monotonic() + PATIENCE_S
-            elif isinstance(message, Command) and (message.name, message.arguments) == (name, arguments):
-                return seen
-            elif time.monotonic() > give_up_s:
-                break
-            seen.append(message)
-    raise RunError(f"the chain did not confirm the command {name}")
+        while time.monotonic() < give_up_s and directory.is_running():
+            for message in tap.waiting():
+                if not seen:  # only a first message shows that the tap is open
+                    send_command(directory, command)
+                elif isinstance(message, Command) and vars(message) == vars(command):
+                    return seen
+                seen.append(message)
+            time.sleep(POLL_S)
+    outcome = "did not confirm" if seen else "is not moving, so it was not sent"
+    raise RunError(f"the chain {outcome} the command {name}")

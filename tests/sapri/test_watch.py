@@ -2,7 +2,11 @@
 
 import csv
 import json
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
+from queue import SimpleQueue
+from threading import Thread
 from types import SimpleNamespace
 
 import pytest
@@ -87,20 +91,36 @@ def test_the_board_empties_when_nothing_is_reported():
     assert board.snapshot() == []
 
 
-def test_commands_reach_the_running_demo(runtime, tmp_path):
+@contextmanager
+def watched_demo():
+    """Yields a function that waits for a row. A thread reads them, or a full pipe would stop the chain."""
+    with started("demo", "--speed", 6, "--turns", 80, "--targets", "/dev/stdout") as demo:
+        lines = SimpleQueue()
+        reader = Thread(target=lambda: [*map(lines.put, chain(demo.stdout, [None]))])
+        reader.start()
+        try:
+            yield lambda wanted: next(filter(wanted, map(json.loads, iter(lines.get, None))))
+        finally:
+            demo.kill()
+            reader.join()
+
+
+def test_commands_need_a_chain_and_numbers(runtime):
     assert "no chain is running" in refusal("cancel", 1)
     assert "range above 0" in refusal("acquire", "nan", 10)
-    with started("demo", "--speed", 6, "--turns", 150, "--targets", "/dev/stdout") as demo:
 
-        def wait_for(wanted):
-            return next(row for row in map(json.loads, demo.stdout) if wanted(row))
 
+def test_an_alarm_of_the_running_demo_is_acknowledged_once(runtime):
+    with watched_demo() as wait_for:
         buoy = wait_for(lambda row: row["dangerous"] and row["class"] == "buoy")
-        # Stdout is a pipe that nobody reads during a command, so each must fit in its buffer.
         key = f"cpa.{buoy['id']}"
         assert key in sapri("acknowledge", key).stdout
-        wait_for(lambda row: row["time"] > buoy["time"] + 2)
         assert "no alarm with the key" in refusal("acknowledge", key)
+
+
+def test_a_target_of_the_running_demo_is_cancelled_and_acquired(runtime):
+    with watched_demo() as wait_for:
+        buoy = wait_for(lambda row: row["status"] == "tracking" and row["class"] == "buoy")
         sapri("cancel", buoy["id"])
         lost = wait_for(lambda row: row["id"] == buoy["id"] and row["status"] == "lost")
         sapri("acquire", lost["range_m"] / 1852, lost["bearing_deg"])

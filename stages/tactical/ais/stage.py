@@ -18,7 +18,7 @@ from stages.messages import STATUSES, AisReport, Classified, OwnShip, Plots, Tar
 from stages.navigation import DeadReckoning
 from stages.tactical.ais.matching import STEADY_TURNS, Pair, Track, match, slack_m
 from stages.tactical.ais.vessels import Picture, Vessel, polar
-from stages.tactical.ais.view import View
+from stages.tactical.ais.view import Chart, View
 from stages.tactical.alarms.clock import Clock
 from stages.tactical.alarms.settings import AisSettings
 
@@ -37,10 +37,14 @@ class AisFusion(Stage):
     """Fills `mmsi`, `name` and `ais`, and adds a row a turn for each vessel without a track."""
 
     def __init__(
-        self, settings: AisSettings, blank_sectors_deg: tuple[tuple[float, float], ...] = ()
+        self,
+        settings: AisSettings,
+        blank_sectors_deg: tuple[tuple[float, float], ...] = (),
+        chart: Chart | None = None,
     ) -> None:
         self._own_mmsi = settings.own_mmsi
-        self._clock, self._navigation, self._view = Clock(), DeadReckoning(), View(blank_sectors_deg)
+        self._clock, self._navigation = Clock(), DeadReckoning()
+        self._view = View(blank_sectors_deg, chart)
         self._vessels: OrderedDict[int, Vessel] = OrderedDict()  # the longest silent first
         self._current: dict[int, Vessel] = {}
         self._tracks: dict[int, Track] = {}
@@ -143,6 +147,8 @@ class AisFusion(Stage):
             vessel = picture.vessels[row]
             # A stray plot takes away a few turns, so it neither makes nor ends a finding.
             unseen = vessel.unseen + 1 if is_missing else (vessel.unseen - STEADY_TURNS) * is_clear
+            if unseen >= UNSEEN_TURNS and self._view.is_behind_coast(picture.own, picture.offset[row]):
+                unseen = 0
             vessel.unseen = min(max(unseen, 0), 2 * UNSEEN_TURNS)
         self._view.next_turn()
 

@@ -95,7 +95,7 @@ class Picture(NamedTuple):
             "speed_mps": abs(self.velocity[rows]),
             "relative_course_deg": bearing_of(relative),
             "relative_speed_mps": speed,
-            "cpa_m": abs(offset + relative * tcpa_s),
+            "cpa_m": np.abs(offset + relative * tcpa_s),
             "tcpa_s": tcpa_s,
         }
 
@@ -111,14 +111,14 @@ class Picture(NamedTuple):
             time_s=np.full(count, self.time_s),
             id=FIRST_ID + mmsi,
             status=np.full(count, status),
-            range_m=abs(offset),
+            range_m=np.abs(offset),
             bearing_deg=bearing_of(offset),
             true_bearing=True,
             north_m=place.real.copy(),
             east_m=place.imag.copy(),
             lat=np.array(lat),
             lon=np.array(lon),
-            **self.motion(rows),  # type: ignore[arg-type]
+            **self.motion(rows),
             label=(UNKNOWN,) * count,
             confidence=np.full(count, np.nan),
             length_m=self.length_m[rows],

@@ -1,19 +1,26 @@
 """Where the radar ought to see a vessel, judged from the plots of the last turn."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from stages.messages import Flags, Floats, Plots, Sweep
+from stages.navigation import Motion
 from stages.tactical.ais.vessels import Vectors, bearing_of
 
 NEAREST_M = 100.0  # closer in, the beam passes over and the transmitter blinds
 EDGE_DEG = 2.0
 BLOCK = 64  # vessels compared with all plots at once
+SIGHT_POINTS = 128
+
+# Whether each place is on land, from a latitude, a longitude, a range and a true bearing.
+Chart = Callable[[Floats, Floats, Floats, Floats], Flags]
 
 
 class View:
-    def __init__(self, blank_sectors_deg: tuple[tuple[float, float], ...]) -> None:
+    def __init__(self, blank_sectors_deg: tuple[tuple[float, float], ...], chart: Chart | None) -> None:
+        self._chart = chart
         self.sweep = Sweep(math.nan, math.nan, math.nan)
         self._blanked = blank_sectors_deg
         self._plots: list[Plots] = []
@@ -28,6 +35,17 @@ class View:
 
     def next_turn(self) -> None:
         self._plots = []
+
+    def is_behind_coast(self, own: Motion, offset: complex) -> bool:
+        """Charted land leaves no plots, so it has to be looked up."""
+        if self._chart is None:
+            return False
+        range_m, ones = np.linspace(NEAREST_M, abs(offset), SIGHT_POINTS), np.ones(SIGHT_POINTS)
+        return bool(
+            self._chart(
+                own.lat * ones, own.lon * ones, range_m, bearing_of(offset * ones.astype(complex))
+            ).any()
+        )
 
     def look(self, offset: Vectors, slack_m: Floats) -> tuple[Flags, Flags]:
         """Which places are in clear view, and which have an echo, tracked or not."""

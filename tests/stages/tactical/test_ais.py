@@ -1,6 +1,7 @@
 """AIS and radar together, on simulated plots."""
 
 import heapq
+import json
 import math
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from pyproj import Geod
 from pipeline.messages import Command, Tick
 from pipeline.stage import Series
 from stages.messages import AisReport, Alarm, Classified, OwnShip, Targets
+from stages.segmentation.coastline import Coastline
 from stages.settings import TrackerSettings
 from stages.tactical.ais import stage
 from stages.tactical.ais.stage import AisFusion
@@ -148,6 +150,15 @@ def test_a_missing_echo_counts_only_in_clear_view(range_m, bearing, finding):
     scene = Scene([island, FAR_BUOY], 16, heading=lambda time: 130)
     bridge = Bridge(stream(scene, reports(Ship(range_m, bearing), [0, 20])), blanked=((170, -170),))
     assert summary(row for row in bridge.at() if row["mmsi"]) == [(False, MMSI, finding)]
+
+
+def test_a_vessel_behind_charted_land_is_not_missed(tmp_path):
+    ring = [lat_lon(corner)[::-1] for corner in (3000 - 500j, 3000 + 500j, 3200 + 500j, 3200 - 500j)]
+    (tmp_path / "coast").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+    fusion = AisFusion(AisSettings(), chart=Coastline(tmp_path / "coast").covers)
+    ais = reports(Ship(5000, 0), [0]), reports(Ship(5000, 40), [0], MMSI + 1)
+    outputs = [out for message in stream(Scene([FAR_BUOY], 16), *ais) for out in fusion.process(message)]
+    assert [out for out in outputs if isinstance(out, Targets)][-1].ais == ("", "no_echo")
 
 
 @pytest.mark.parametrize("home", [(0, 0), (0, 180), (70, 20), (-70, -179.99)])
