@@ -1,6 +1,5 @@
 """The commands that a watchkeeper gives to a running chain."""
 
-import math
 import time
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -33,15 +32,13 @@ def acknowledge(
 
 
 def acquire(
-    range_nm: Annotated[float, Argument(metavar="RANGE_NM", min=0, max=100)],
-    bearing: Annotated[
-        float, Argument(metavar="BEARING", min=0, max=360, help="True; from the bow if there is no heading.")
-    ],
+    range_nm: Annotated[float, Argument(metavar="RANGE_NM")],
+    bearing: Annotated[float, Argument(metavar="BEARING", help="True; from the bow if there is no heading.")],
     run: Run = None,
 ) -> None:
     """Track the echo at this range and bearing."""
-    if math.isnan(range_nm + bearing) or not range_nm:
-        raise InputError("give a range above 0 and a bearing, both as numbers")
+    if not (0 < range_nm <= 100 and 0 <= bearing <= 360):
+        raise InputError("give a range above 0 and up to 100 NM, and a bearing from 0 to 360")
     _order(run, "acquire", range_m=range_nm * NAUTICAL_MILE_M, bearing_deg=bearing % 360)
     print(f"Looking for an echo at {range_nm:g} NM, bearing {bearing:g}.")
 
@@ -56,6 +53,7 @@ def cancel(
 
 def _order(run_id: str | None, name: str, **arguments: Any) -> "list[Message]":
     """Send a command, and return what leaves the chain until the command itself does."""
+    import stages.messages  # noqa: F401  (the tap can decode only the kinds that are loaded)
     from pipeline.messages import Command
     from pipeline.remote import Tap, send_command
 
