@@ -12,7 +12,7 @@ from stages.segmentation.resolution import Optics
 
 BEARINGS, RANGES = 360, 256
 MEMORY_S = 6.0
-INLAND_M, INLAND_PULSES = 120.0, 4.0  # how far behind land a fixed echo counts as part of it
+INLAND_M, INLAND_PULSES = 120.0, 4.0  # how far behind land a plateau of any depth counts as more land
 BLOCK = 16  # the fewest cells that are averaged along a spoke
 WATER_SPREAD = 1.7  # open water is up to this much brighter than its darkest block
 GROUND_LEVEL = 0.25  # land is at least this far from open water towards its crests
@@ -30,13 +30,12 @@ def find_ashore(
     reach_m: float,
     where: Floats,
     extents: Extents,
-    fixed: Flags,
     runs: Runs,
     owners: Integers,
     bearing_deg: Floats,
     view: View,
 ) -> Flags:
-    """Echoes that stay put close behind land, or that are mere crests of it."""
+    """Echoes that are mere crests of land."""
     video, _, optics = view
     bin_m, inland_m = reach_m / RANGES, max(INLAND_M, INLAND_PULSES * optics.pulse_m)
     ashore = np.zeros(len(extents), np.bool_)
@@ -45,10 +44,10 @@ def find_ashore(
         following[index], head[echo] = head[echo], index
     for echo, extent in enumerate(extents):
         time_s, run = where[0, echo], runs[head[echo]]
-        if not (extent.cut or doppler_of(extent)):
+        if not (extent.cut or extent.core or doppler_of(extent)):
             column = min(max(int(where[3, echo] / bin_m), 0), RANGES - 1)
             behind_land = abs(time_s - seen_s[int(where[4, echo]) % BEARINGS, column]) <= MEMORY_S
-            ashore[echo] = (fixed[echo] and behind_land) or _is_on_ground(
+            ashore[echo] = _is_on_ground(
                 video[run.row], run.start, run.background + extent.peak, behind_land, optics
             )
         index = head[echo] if extent.cut or ashore[echo] else -1
@@ -77,6 +76,8 @@ def _is_on_ground(spoke: Video, cell: int, peak: float, behind_land: bool, optic
     wet = WATER_SPREAD * darkest
     level = max(darkest + GROUND_LEVEL * (peak - darkest), wet)
     if darkest == 0 or means[here - 1] <= level:
+        return False
+    if spoke[cell - 2 * block : cell].min() <= darkest:  # water shows between ships in line
         return False
     shore, beyond = here - 1, here
     while means[shore] > wet:

@@ -24,6 +24,7 @@ EXTENT = np.dtype(
         *((name, "f8") for name in ("x", "y", "xx", "yy", "xy")),
         ("cut", "?"),
         ("alone", "?"),  # in its group
+        ("core", "?"),  # a bright spot in a wide return that is not land, such as a ship in rain
     ],
     align=True,
 )

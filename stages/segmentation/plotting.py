@@ -56,14 +56,12 @@ class Plotter:
         own = self.sieve.own_ship(time_s, heading_deg)
         where = np.array((time_s - self._start_s, own[0], own[1], range_m, bearing_deg))
         fixed = find_fixed(self._places, reach_m, where, land | clipped)
-        ashore = find_ashore(
-            self._hinterland, reach_m, where, extents, fixed, runs, owners, spokes[BEARING], view
-        )
+        ashore = find_ashore(self._hinterland, reach_m, where, extents, runs, owners, spokes[BEARING], view)
         plots = Plots(
             time_s, range_m, angle_deg, heading_deg, depth_m, width_deg, land, clipped, length, doppler, fixed
         )
         patches = Patches(blobs.shape, spacing, blobs.background, blobs.values, blobs.mask)
-        dropped = bang | ashore | self.sieve.masks(own, range_m, angle_deg, bearing_deg)
+        dropped = bang | ashore | self.sieve.masks(own, range_m, bearing_deg)
         return select(plots, patches, ~dropped) if dropped.any() else (plots, patches)
 
 

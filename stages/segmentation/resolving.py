@@ -44,12 +44,13 @@ def resolve(runs: Runs, groups: Integers, view: View, least_cells: int) -> tuple
     """
     parts, count = [runs[:0]], 0
     parts.pop()
-    ends = [0]
+    ends, firsts_of_cores = [0], [0]
     begin = 0
     scratch = np.empty(1, EXTENT)
     for end in range(1, len(runs) + 1):
         if end == len(runs) or groups[end] != groups[begin]:
             _add_parts(runs[begin:end], view, scratch[0], parts)
+            firsts_of_cores.append(len(parts))
             for index in range(ends[-1], len(parts)):
                 if len(parts[index]) >= FEWEST_RUNS_ROUND_CORE:
                     survey(parts[index], view, scratch[0])
@@ -62,9 +63,10 @@ def resolve(runs: Runs, groups: Integers, view: View, least_cells: int) -> tuple
         total += len(part)
     for group in range(1, len(ends)):
         first, last = ends[group - 1], ends[group]
-        _judge(extents[first:last], view.optics, scratch[0], owner[first:last])
+        has_land = _judge(extents[first:last], view.optics, scratch[0], owner[first:last])
         for index in range(first, last):
             owner[index] += first
+            extents[index].core = index >= firsts_of_cores[group] and not has_land
 
     echoes, number = np.empty_like(extents), np.full(len(parts), -1)
     for index in range(len(parts)):
@@ -110,13 +112,13 @@ def _add_parts(runs: Runs, view: View, extent: Extent, parts: list[Runs]) -> Non
 
 
 @compiled
-def _judge(extents: Extents, optics: Optics, both: Extent, owner: Integers) -> None:
-    """Point each part at the one that stands for its echo, and widen that one's extent."""
+def _judge(extents: Extents, optics: Optics, both: Extent, owner: Integers) -> bool:
+    """Point each part at the one that stands for its echo, and widen its extent. True if there is land."""
     land = np.empty(len(extents), np.bool_)
     for index in range(len(extents)):
         owner[index], land[index] = index, is_land(extents[index], optics)
         extents[index].alone = len(extents) == 1
-    if len(extents) >= SWARM_PARTS:
+    if len(extents) >= SWARM_PARTS and land.any():  # with no solid land, it may be a fleet
         _mark_swarm(extents, optics, both, land)
     shore, afloat = -1, np.empty(len(extents), np.int64)
     count = 0
@@ -141,6 +143,7 @@ def _judge(extents: Extents, optics: Optics, both: Extent, owner: Integers) -> N
     for index in range(len(owner)):
         while owner[index] != owner[owner[index]]:
             owner[index] = owner[owner[index]]
+    return shore >= 0
 
 
 @compiled

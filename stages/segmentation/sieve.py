@@ -8,6 +8,7 @@ import numpy as np
 
 from stages.messages import Flags, Floats, Integers, OwnShip, Patches, Plots
 from stages.navigation import STALE_S, DeadReckoning, Motion
+from stages.segmentation.detection import Runs
 from stages.settings import PlotSettings
 
 # A fix overtakes the spokes that wait for their sector to fill, so the newest fixes may or may not
@@ -51,11 +52,15 @@ class Sieve:
                     own[:, index] = north_m, east_m, lat, lon
         return own
 
-    def masks(self, own: Floats, range_m: Floats, angle_deg: Floats, bearing_deg: Floats) -> Flags:
-        """Which plots the user has ruled out."""
-        masked = np.zeros(len(range_m), bool)
+    def unblanked(self, runs: Runs, angle_deg: Floats) -> Runs:
+        """Blanked before grouping, or a ship beside a sector would be lost with the clutter in it."""
         for first, last in self._blanked:
-            masked |= (angle_deg - first) % 360 <= (last - first) % 360
+            runs = runs[(angle_deg[runs["row"]] - first) % 360 > (last - first) % 360]
+        return runs
+
+    def masks(self, own: Floats, range_m: Floats, bearing_deg: Floats) -> Flags:
+        """Which plots lie on the coastline's land."""
+        masked = np.zeros(len(range_m), bool)
         if self._coastline and (known := np.isfinite(own[2] + own[3])).any():
             masked[known] |= self._coastline.covers(
                 own[2, known], own[3, known], range_m[known], bearing_deg[known]

@@ -13,7 +13,7 @@ from stages.segmentation.extraction import MARGIN
 from stages.segmentation.grouping import group_runs, strip_bang
 from stages.segmentation.images import segment_image
 from stages.segmentation.plotting import Plotter
-from stages.segmentation.polar import HEADING, TIME, TRAVEL, TURNS, follow
+from stages.segmentation.polar import ANGLE, HEADING, TIME, TRAVEL, TURNS, follow
 from stages.settings import PlotSettings, SegmentationSettings
 
 # What is learned of the resolution takes effect at set spokes: soon at first, then ever more rarely.
@@ -106,6 +106,7 @@ class _Stretch:
     def _scan(self, last: int, passed_deg: float) -> Echoes:
         video, spokes, optics = self._video, self._spokes, self._optics
         runs = self._detector.find_runs(video, self._scanned, last, self._runs)
+        runs = self._plotter.sieve.unblanked(runs, spokes[ANGLE])
         runs, self._bang_cells = strip_bang(runs, len(self._runs), self._bang_cells)
         groups, until_deg = group_runs(runs, self._groups, spokes[TRAVEL], video.shape[1], optics)
         complete = until_deg < passed_deg

@@ -93,14 +93,35 @@ def test_plots_do_not_depend_on_how_fixes_and_sectors_interleave(passage):
     np.testing.assert_array_equal(narrow, wide)
 
 
-def test_only_what_stays_put_close_behind_a_mole_becomes_part_of_it():
+def test_buoys_and_an_anchored_ship_behind_a_mole_stay_plots():
     video = blank(8).reshape(8, SPOKES, -1)
-    video[:, 100:250, 200:204] = video[:, 150:158, 228:232] = video[:, 120:128, 400:404] = 255
-    for turn in range(8):
-        video[turn, 180 + 4 * turn : 188 + 4 * turn, 228:232] = 255
-    plots, _ = run(frames(video.reshape(-1, 512), cell_m=4.0), beam_deg=1.4, pulse_m=8)
-    last = plots[(plots.time_s > 17.5) & ~plots.land]
-    assert sorted(last.angle_deg / STEP_DEG) == pytest.approx([123.5, 211.5])
+    video[:, 100:250, 200:204] = video[:, 180:215, 226:234] = 255
+    for cell in range(228, 420, 26):
+        video[:, 150:158, cell : cell + 4] = 255
+    plots, _ = run(frames(video.reshape(-1, 512), cell_m=4.0))
+    assert plots[(plots.time_s > 7 * 2.5) & ~plots.land].fixed.tolist() == [True] * 9
+
+
+def test_a_fleet_is_not_land():
+    video = blank()
+    for boat in range(20):
+        video[200:208, 100 + 14 * boat : 106 + 14 * boat] = 255
+    assert run(frames(video, cell_m=4.0))[0].land.tolist() == [False] * 20
+
+
+@pytest.mark.parametrize("style", ["linear", "logarithmic"])
+def test_ships_in_line_are_not_land(style):
+    ships = tuple(Vessel("container", 300, 0, 1000 + 400 * place, 90, 5) for place in range(3))
+    plots, _ = run(Simulation(Scene(ships), replace(SMALL_RADAR, style=style, cell_m=7.5), 1))
+    assert not plots.land.any()
+    assert all(len(near(plots, 0, ship.east_m, 200)) for ship in ships)
+
+
+def test_a_ship_that_touches_the_clutter_of_a_blanked_sector_keeps_her_plot():
+    video = blank()
+    video[484:540, 20:300] = video[540:580, 200:206] = 255
+    plots, _ = run(frames(video), blank_sectors_deg=((169, 190),))
+    assert plots.angle_deg == pytest.approx([197], abs=0.5)
 
 
 def ring_of_points():
