@@ -67,6 +67,6 @@ class PlotSettings:
 
 @dataclass(frozen=True)
 class TrackerSettings:
-    confirm_plots: Annotated[int, Interval(ge=2, le=50)] = 4  # the fewest that make a track `tracking`
+    confirm_plots: Annotated[int, Interval(ge=2, le=50)] = 2  # the fewest that make a track `tracking`
     coast_turns: Annotated[int, Interval(ge=1, le=100)] = 10  # misses in a row that it outlasts
     max_tracks: Annotated[int, Interval(ge=1, le=100_000)] = 5000  # unconfirmed ones included

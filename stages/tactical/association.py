@@ -8,30 +8,31 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from stages.compiled import compiled
-from stages.messages import Flags, Floats, Integers
+from stages.messages import Floats, Integers
 from stages.navigation import Motion
-from stages.tactical import kalman
-from stages.tactical.beam import Beam, own_position
+from stages.tactical import clutter, echo, grid, models, overlap
+from stages.tactical.beam import Beam
 from stages.tactical.tables import TRACKING, Row, Table
 
 DETECTION = 0.8  # the chance that a target gives a plot in a turn
+MISS_SCORE = math.log(1 - DETECTION)
 EVEN_ODDS_SCORE = 4.0  # at which an unconfirmed track is as likely real as not
+LEAST_ODDS = 1e-3
 MOST_CANDIDATES = 16  # plots per track; the best are kept
 LARGEST_DENSE = 40_000  # cells; above this the sparse solver is quicker
 
 
-def associate(tracks: Table, plots: Table, beam: Beam, own: Motion) -> tuple[Integers, Flags]:
-    """Each track's plot, or -1, and which plots must wait for a track that is not ready.
+def associate(tracks: Table, plots: Table, beam: Beam, own: Motion, strays: Floats) -> Integers:
+    """Each track's plot, or -1. Plots that must wait for a track are marked as wanted.
 
     Tracks that are not ready take part, so that a ready one cannot take their plots.
-    The plots are sorted by range.
     """
-    pairs, gains, wanted = _gate(tracks, plots, beam, own)
+    pairs, gains = _gate(tracks, plots, beam, own, strays)
     match, rivals, gains = _match_unrivalled(pairs, gains, len(tracks), len(plots))
     if len(gains):
         winners, prizes = best_pairs(rivals[0], rivals[1], gains)
         match[winners] = prizes
-    return match, wanted
+    return match
 
 
 def best_pairs(tracks: Integers, plots: Integers, gains: Floats) -> tuple[Integers, Integers]:
@@ -61,71 +62,75 @@ def is_late(track: Row, plot: Row, beam: Beam) -> bool:
 
 
 @compiled
-def _gate(tracks: Table, plots: Table, beam: Beam, own: Motion) -> tuple[Integers, Floats, Flags]:
+def _gate(tracks: Table, plots: Table, beam: Beam, own: Motion, strays: Floats) -> tuple[Integers, Floats]:
     pairs = np.empty((2, len(tracks) * MOST_CANDIDATES), np.int64)
     gains = np.empty(len(tracks) * MOST_CANDIDATES)
-    wanted = np.zeros(len(plots), np.bool_)
-    ranges = np.empty(len(plots))
-    range_variance, earliest_s = 0.0, beam.time_s
-    for index, plot in enumerate(plots):
-        ranges[index] = plot.range_m
-        range_variance, earliest_s = max(range_variance, plot.range_variance), min(earliest_s, plot.time_s)
+    for track in tracks:
+        track.cover, track.cover_distance = -1, 1.0
+    if not len(plots):
+        return pairs[:, :0], gains[:0]
+    overlap.shade(tracks, plots, own, beam.time_s)
+    cells, found = grid.index(plots), np.empty(len(plots), np.int64)
+    earliest_s = beam.time_s
+    for plot in plots:
+        earliest_s = min(earliest_s, plot.time_s)
 
     count = 0
     for number, track in enumerate(tracks):
         if track.due > beam.phase + 0.5 and not track.misses:
             continue
-        nearest, farthest = _range_window(track, own, earliest_s, beam.time_s, range_variance)
+        north, east = models.position(track, beam.time_s)
         first = count
-        for index in range(np.searchsorted(ranges, nearest), len(plots)):
-            if ranges[index] > farthest:
-                break
-            gain = _gain(track, plots[index], beam)
+        for place in range(grid.search(cells, north, east, _radius(track, earliest_s, beam.time_s), found)):
+            index = found[place]
+            plot = plots[index]
+            late = is_late(track, plot, beam)
+            if track.status == TRACKING and not late and plot.phase <= track.due + 0.5:
+                overlap.note(track, number, plot, index)
+            gain = _gain(track, plot, beam, strays)
+            if not (track.ready or late) and (gain > 0 or track.cover == index or plot.parent == number):
+                plot.wanted = True
             if gain <= 0:
                 continue
-            if not track.ready and not is_late(track, plots[index], beam):
-                wanted[index] = True
+            slot = count
             if count - first < MOST_CANDIDATES:
-                slot = count
                 count += 1
             else:
-                slot = first + int(gains[first:count].argmin())
+                slot = first
+                for other in range(first, count):
+                    slot = other if gains[other] < gains[slot] else slot
                 if gains[slot] > gain:
                     continue
             pairs[0, slot], pairs[1, slot], gains[slot] = number, index, gain
-    return pairs[:, :count], gains[:count], wanted
+    return pairs[:, :count], gains[:count]
 
 
 @compiled
-def _range_window(
-    track: Row, own: Motion, earliest_s: float, latest_s: float, range_variance: float
-) -> tuple[float, float]:
-    """The ranges that the track's gate can cover between two times."""
-    north, east = kalman.position(track, latest_s)
-    own_north, own_east = own_position(own, latest_s)
-    range_m = math.hypot(north - own_north, east - own_east)
-    north_variance, _, east_variance = kalman.spread(track, latest_s, kalman.MANOEUVRING)
-    reach = math.sqrt(kalman.GATE * (north_variance + east_variance + range_variance))
-    speed = math.hypot(track.state[2] - own.north_mps, track.state[3] - own.east_mps)
-    reach += speed * (latest_s - earliest_s)
-    return range_m - reach, range_m + reach
+def _radius(track: Row, earliest_s: float, latest_s: float) -> float:
+    """How far from the track's latest position its plot can lie."""
+    noise = (1 + echo.WILD_VARIANCE) * max(track.variance[0], track.variance[1])
+    noise += max(track.guess[0], track.guess[1])
+    run = math.sqrt(track.state[2] ** 2 + track.state[3] ** 2) * (latest_s - earliest_s)
+    return float(models.reach(track, latest_s, noise) + run + max(track.extent[0], track.extent[1]))
 
 
 @compiled
-def _gain(track: Row, plot: Row, beam: Beam) -> float:
+def _gain(track: Row, plot: Row, beam: Beam, strays: Floats) -> float:
     """How much better the plot is explained by the track than by clutter; 0 rules the pair out."""
     if is_late(track, plot, beam):
         if not track.misses or plot.phase < track.passed - 0.5:
             return 0.0
     elif plot.phase > track.due + 0.5:
         return 0.0
-    density = kalman.likelihood(track, plot)
-    if density == 0:
+    usual, wild = models.likelihood(track, plot)
+    if usual + wild == 0:
         return 0.0
     confirmed = track.status == TRACKING
     seen = DETECTION if confirmed else DETECTION / (1 + math.exp(EVEN_ODDS_SCORE - track.score))
-    odds = seen / (1 - seen) * density / plot.clutter
-    # A young track may try any plot in its gate; a confirmed one is better off coasting.
+    odds = seen / (1 - seen) * (usual + wild) / clutter.density(strays, track, plot)
+    if not confirmed and odds < LEAST_ODDS and not track.manual:
+        return 0.0
+    # A young track may try a poor plot; a confirmed one is better off coasting.
     return 0.0 if confirmed and odds < 1 else math.log1p(odds)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from stages.compiled import compiled
 from stages.messages import Sweep
 from stages.navigation import Motion
-from stages.tactical import kalman
+from stages.tactical import models
 from stages.tactical.tables import Table
 
 SLOWEST_PERIOD_S = 3.0  # assumed until the period is measured
@@ -69,14 +69,13 @@ def schedule(tracks: Table, beam: Beam, own: Motion) -> None:
             track.due, track.due_s, track.ready = beam.phase, beam.time_s, True
             continue
         time_s = beam.time_s + (track.passed + 1 - beam.phase) * beam.period_s
-        north, east = kalman.position(track, time_s)
+        north, east = models.position(track, time_s)
         own_north, own_east = own_position(own, time_s)
         north, east = north - own_north, east - own_east
         track.due = track.passed + 0.5 + (math.atan2(east, north) / math.tau - track.passed + 0.5) % 1
         track.due_s = beam.time_s + (track.due - beam.phase) * beam.period_s
 
-        north_variance, _, east_variance = kalman.spread(track, time_s, kalman.MANOEUVRING)
-        gate = math.sqrt(kalman.GATE * (north_variance + east_variance) / (north**2 + east**2 + 1)) / math.tau
+        gate = models.reach(track, time_s, 0.0) / math.sqrt(north**2 + east**2 + 1) / math.tau
         wait = min(SHORTEST_WAIT + gate, LONGEST_WAIT) + min(track.width, WIDEST_ECHO) / 2
         track.ready = beam.phase >= track.due + wait
 

@@ -1,4 +1,4 @@
-"""Plots as the filter takes them: a position, its noise, and the clutter around it."""
+"""Plots as the filter takes them: a position, an extent, and a first guess at the noise."""
 
 import math
 
@@ -7,22 +7,19 @@ import numpy as np
 from stages.compiled import compiled
 from stages.messages import Classified, Floats, Plots
 from stages.navigation import Motion
+from stages.tactical import clutter
 from stages.tactical.beam import Beam, own_position
 from stages.tactical.tables import PLOT, Row, Table
 
 # Standard errors. An echo's extent reflects the cell, the beam and the hull alike.
-LEAST_ERROR_M = 2.5
-LEAST_ERROR_DEG = 0.15
+LEAST_ERROR_M = 1.5
+LEAST_ERROR_DEG = 0.25  # compass, encoder and roll
 CLIPPED_ERROR_DEG = 4.0
-ERROR_PER_DEPTH = 0.3  # an echo of one cell is anywhere in that cell
-ERROR_PER_WIDTH = 0.15
+ERROR_PER_CELL = 0.3  # an echo of one cell is anywhere in that cell
+ERROR_PER_DEPTH = 0.2
+ERROR_PER_WIDTH = 0.1
 USUAL_DEPTH_M = 20.0  # for plots that come without an extent
 USUAL_WIDTH_DEG = 6.0
-
-# The clutter map has rings that double in radius, each cut into sectors.
-INNER_RING_M = 128.0
-CLUTTER_SHAPE = (12, 8)
-CLUTTER_MEMORY_TURNS = 20.0
 
 
 def measure(message: Classified, plots: Plots, beam: Beam) -> Table:
@@ -34,38 +31,44 @@ def measure(message: Classified, plots: Plots, beam: Beam) -> Table:
         plots.heading_deg,
         plots.depth_m,
         plots.width_deg,
+        plots.length_m,
     )
-    values = np.array(
-        (*columns, message.label, message.confidence, plots.land, plots.clipped), dtype=np.float64
-    )
+    flags = plots.land, plots.clipped, plots.fixed, plots.doppler
+    values = np.array((*columns, message.label, message.confidence, *flags), dtype=np.float64)
+    sweep = message.sweep
     table = np.empty(len(plots), PLOT)
-    return table[: _fill(table, values, float(message.sweep.heading_deg), beam)]
+    return table[: _fill(table, values, float(sweep.heading_deg), float(sweep.cell_m), beam)]
 
 
 @compiled
-def _fill(table: Table, values: Floats, sweep_heading_deg: float, beam: Beam) -> int:
+def _fill(table: Table, values: Floats, sweep_heading_deg: float, cell_m: float, beam: Beam) -> int:
     count = 0
     for index in range(len(table)):
-        time_s, range_m, angle_deg, heading_deg, depth_m, width_deg = values[:6, index]
-        label, confidence, land, clipped = values[6:, index]
+        time_s, range_m, angle_deg, heading_deg, depth_m, width_deg, length_m = values[:7, index]
+        label, confidence, land, clipped, fixed, doppler = values[7:, index]
         if land or not math.isfinite(time_s + range_m + angle_deg):
             continue
         if math.isnan(sweep_heading_deg):
             heading_deg = 0.0
         elif math.isnan(heading_deg):
             heading_deg = sweep_heading_deg
-        depth_m = depth_m if math.isfinite(depth_m) else USUAL_DEPTH_M
+        depth_m = max(depth_m, LEAST_ERROR_M) if math.isfinite(depth_m) else USUAL_DEPTH_M
+        least_breadth_m = LEAST_ERROR_M if math.isfinite(width_deg) else USUAL_DEPTH_M
         width_deg = width_deg if math.isfinite(width_deg) else USUAL_WIDTH_DEG
+        breadth_m = max(range_m * math.radians(width_deg), least_breadth_m)
 
         plot = table[count]
         count += 1
         plot.time_s, plot.range_m, plot.width = time_s, range_m, width_deg / 360
         plot.bearing = (angle_deg + heading_deg) / 360 % 1
         plot.phase = _phase(plot, beam)
-        plot.range_variance = LEAST_ERROR_M**2 + (ERROR_PER_DEPTH * depth_m) ** 2
+        plot.extent[0], plot.extent[1], plot.length_m = depth_m, breadth_m, length_m
         least_deg = CLIPPED_ERROR_DEG if clipped else LEAST_ERROR_DEG
-        error = math.radians(math.hypot(least_deg, ERROR_PER_WIDTH * width_deg))
-        plot.cross_variance = LEAST_ERROR_M**2 + (range_m * error) ** 2
+        plot.least[0] = LEAST_ERROR_M**2 + ((ERROR_PER_CELL * cell_m) ** 2 if cell_m > 0 else 0.0)
+        plot.least[1] = LEAST_ERROR_M**2 + (range_m * math.radians(least_deg)) ** 2
+        plot.guess[0] = plot.least[0] + (ERROR_PER_DEPTH * depth_m) ** 2
+        plot.guess[1] = plot.least[1] + (ERROR_PER_WIDTH * breadth_m) ** 2
+        plot.clipped, plot.fixed, plot.doppler, plot.fragment = clipped != 0, fixed != 0, doppler != 0, False
         plot.label = int(label) if confidence > 0 else -1
         plot.confidence = confidence
     return count
@@ -86,23 +89,12 @@ def _phase(plot: Row, beam: Beam) -> float:
 
 
 @compiled
-def place(plots: Table, own: Motion, strays: Floats, turns_watched: float) -> None:
-    """Put plots into the tracks' plane, and look up the clutter there."""
+def place(plots: Table, own: Motion) -> None:
+    """Put plots into the tracks' plane, free for a new step."""
     for plot in plots:
-        cosine, sine = math.cos(math.tau * plot.bearing), math.sin(math.tau * plot.bearing)
+        plot.cosine, plot.sine = math.cos(math.tau * plot.bearing), math.sin(math.tau * plot.bearing)
         north, east = own_position(own, plot.time_s)
-        plot.north_m, plot.east_m = north + plot.range_m * cosine, east + plot.range_m * sine
-        plot.noise[0] = plot.range_variance * cosine**2 + plot.cross_variance * sine**2
-        plot.noise[1] = (plot.range_variance - plot.cross_variance) * cosine * sine
-        plot.noise[2] = plot.range_variance * sine**2 + plot.cross_variance * cosine**2
-
-        ring, sector = clutter_cell(plot)
-        area = math.pi * (INNER_RING_M * 2.0**ring) ** 2 * (0.75 if ring else 1.0) / CLUTTER_SHAPE[1]
-        plot.clutter = (strays[ring, sector] + 0.5) / max(turns_watched, 1.0) / area
-
-
-@compiled
-def clutter_cell(plot: Row) -> tuple[int, int]:
-    rings, sectors = CLUTTER_SHAPE
-    ring = math.ceil(math.log2(max(plot.range_m / INNER_RING_M, 1.0)))
-    return min(ring, rings - 1), int(plot.bearing % 1 * sectors) % sectors
+        plot.north_m, plot.east_m = north + plot.range_m * plot.cosine, east + plot.range_m * plot.sine
+        plot.used = plot.counted = plot.wanted = plot.shadowed = False
+        plot.owner = plot.parent = plot.heir = -1
+        clutter.locate(plot)

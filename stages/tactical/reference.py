@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stages.navigation import Motion
-from stages.tactical.kalman import UNKNOWN_SPEED_MPS
-from stages.tactical.tables import Table
+from stages.tactical.models import FIRST_CHANCES, FIRST_SPEEDS_MPS, LEAST_CHANCE, STOPPING_MPS
+from stages.tactical.tables import AT_REST, STEADY, STILL, UNDECIDED, UNDER_WAY, Table
 
 UNSEEN_SWING_DEG = 2.0  # how far the bow may have swung since a track's last plot
 
@@ -29,20 +29,32 @@ def carry_over(tracks: Table, old: Reference, new: Reference, rotation: float = 
     """Move tracks to another plane, turned by so many turns, keeping their relative motion."""
     cosine, sine = math.cos(math.tau * rotation), math.sin(math.tau * rotation)
     rotate = np.kron(np.eye(2), [[cosine, -sine], [sine, cosine]])
-    relative = (tracks["state"] - _own_states(old.own, tracks)) @ rotate.T
-    tracks["state"] = relative + _own_states(new.own, tracks)
-    tracks["covariance"] = rotate @ tracks["covariance"] @ rotate.T
+    models, before, after = tracks["models"], _own_states(old.own, tracks), _own_states(new.own, tracks)
+    relative = (tracks["state"] - before) @ rotate.T
+    tracks["state"] = relative + after
+    models["state"] = (models["state"] - before[:, None]) @ rotate.T + after[:, None]
+    models["covariance"] = rotate @ models["covariance"] @ rotate.T
     tracks["passed"] += rotation
-    tracks["drift"] = 0
+    tracks["home"], tracks["trail"][:, :, 0], tracks["run"] = tracks["state"][:, :2], math.nan, 0
 
+    afresh = tracks["hits"] <= 1
     if new.north_up and not old.north_up:
         # Motion that was measured from the bow includes own ship's unknown rate of turn.
         slack = np.hypot(relative[:, 0], relative[:, 1]) * math.radians(UNSEEN_SWING_DEG)
-        tracks["covariance"] += slack[:, None, None] ** 2 * np.diag([1, 1, 0, 0])
-        tracks["covariance"] += UNKNOWN_SPEED_MPS**2 * np.diag([0, 0, 1, 1])
-        tracks["state"][:, 2:] = 0
-        tracks["motion_known"] = False
-    tracks["state"][tracks["hits"] == 1, 2:] = 0
+        models["covariance"] += slack[:, None, None, None] ** 2 * np.diag([1, 1, 0, 0])
+        models["covariance"] += np.square(FIRST_SPEEDS_MPS)[:, None, None] * np.diag([0, 0, 1, 1])
+        tracks["headway"], tracks["born_s"] = UNDECIDED, tracks["time_s"]
+        afresh[:] = True
+    elif (
+        math.hypot(old.own.north_mps - new.own.north_mps, old.own.east_mps - new.own.east_mps) > STOPPING_MPS
+    ):
+        # What lay still in one plane moves in the other.
+        models["chance"][:, STEADY] += models["chance"][:, STILL]
+        models["chance"][:, STILL] = LEAST_CHANCE
+        tracks["headway"][tracks["headway"] == AT_REST] = UNDER_WAY
+    tracks["velocity"] = tracks["state"][:, 2:]
+    models["chance"][afresh] = FIRST_CHANCES
+    tracks["state"][afresh, 2:] = models["state"][afresh, :, 2:] = models["state"][:, STILL, 2:] = 0
 
 
 def _own_states(own: Motion, tracks: Table) -> np.ndarray:

@@ -8,10 +8,10 @@ from pyproj import Geod
 from stages.compiled import compiled
 from stages.messages import UNKNOWN, Floats, Targets
 from stages.navigation import Motion
-from stages.tactical import kalman
+from stages.tactical import models
 from stages.tactical.beam import own_position
 from stages.tactical.reference import Reference
-from stages.tactical.tables import Table
+from stages.tactical.tables import UNDECIDED, UNDER_WAY, Table
 
 EARTH = Geod(ellps="WGS84")
 STILL_MPS = 0.01  # below this relative speed, the closest approach is now
@@ -44,9 +44,9 @@ def report(tracks: Table, reference: Reference, classes: tuple[str, ...]) -> Tar
         tcpa_s=tcpa,
         label=tuple(names[label] for label in tracks["label"].tolist()),
         confidence=tracks["confidence"].copy(),
-        length_m=np.full(count, np.nan),
-        manual=np.zeros(count, bool),
-        coasting=tracks["misses"] > 0,
+        length_m=tracks["length_m"].copy(),
+        manual=tracks["manual"].copy(),
+        coasting=tracks["misses"] + tracks["hidden"] > 0,
         has_track=np.ones(count, bool),
         mmsi=np.zeros(count, np.int64),
         name=("",) * count,
@@ -70,16 +70,17 @@ def _describe(tracks: Table, own: Motion, grounded: bool, north_up: bool) -> Flo
     columns = np.full((12, len(tracks)), np.nan)
     for index, track in enumerate(tracks):
         row = columns[:, index]
-        north, east = kalman.position(track, track.due_s)
+        north, east = models.position(track, track.due_s)
         own_north, own_east = own_position(own, track.due_s)
         offset = north - own_north, east - own_east
         row[1], row[0] = _polar(*offset)
         if north_up:
             row[2], row[3] = north, east
-        if track.motion_known:
+        if track.headway != UNDECIDED:
+            velocity = (track.velocity[0], track.velocity[1]) if track.headway == UNDER_WAY else (0.0, 0.0)
             if grounded:
-                row[4], row[5] = _polar(track.state[2], track.state[3])
-            north_mps, east_mps = track.state[2] - own.north_mps, track.state[3] - own.east_mps
+                row[4], row[5] = _polar(*velocity)
+            north_mps, east_mps = velocity[0] - own.north_mps, velocity[1] - own.east_mps
             row[6], row[7] = _polar(north_mps, east_mps)
             row[8], row[9] = closest_approach(offset[0], offset[1], north_mps, east_mps)
         row[10], row[11] = _polar(north - own.north_m, east - own.east_m)

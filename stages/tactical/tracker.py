@@ -8,16 +8,17 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
+import structlog
 
-from pipeline.messages import Message, Tick
+from pipeline.messages import Command, Message, Tick
 from pipeline.stage import Counters, Stage
 from stages.messages import NON_VESSEL, Classified, OwnShip, Plots, Sweep, Targets
 from stages.navigation import DeadReckoning
 from stages.settings import TrackerSettings
-from stages.tactical import lifecycle
+from stages.tactical import clutter, lifecycle, orders
 from stages.tactical.association import associate
 from stages.tactical.beam import Antenna, Beam, schedule
-from stages.tactical.measurement import CLUTTER_MEMORY_TURNS, CLUTTER_SHAPE, measure, place
+from stages.tactical.measurement import measure, place
 from stages.tactical.reference import Reference, carry_over
 from stages.tactical.report import report
 from stages.tactical.tables import LOST, PLOT, TRACK, Table
@@ -42,8 +43,7 @@ class Tracker(Stage):
         self._count = self._last_id = 0
         self._waiting = np.empty(0, PLOT)
         self._use_classes(())
-        self._strays = np.zeros(CLUTTER_SHAPE)
-        self._turns_watched = 0.0
+        self._strays = clutter.new_map()
         self._navigation = DeadReckoning()
         self._reference = Reference.best(None, math.nan)
         self._antenna: Antenna | None = None
@@ -63,6 +63,11 @@ class Tracker(Stage):
             return [message, *self._check_clock(message.time_s)]
         if isinstance(message, OwnShip):
             self._take_fix(message)
+        if isinstance(message, Command) and message.name in ("acquire", "cancel"):
+            try:
+                return [message, *(self._acquire if message.name == "acquire" else self._cancel)(message)]
+            except ValueError as error:
+                structlog.get_logger().warning("command ignored", command=message.name, reason=str(error))
         return [message]
 
     def finish(self) -> Iterable[Message]:
@@ -89,9 +94,7 @@ class Tracker(Stage):
         else:
             swept, swing = self._antenna.advance(sweep)
         self._choose_reference(sweep, swing)
-        fade = math.exp(-swept / CLUTTER_MEMORY_TURNS)
-        self._strays *= fade
-        self._turns_watched = fade * self._turns_watched + swept
+        clutter.age(self._strays, float(swept))
 
         beam = self._beam(self._antenna)
         arrived = measure(message, plots, beam)
@@ -116,20 +119,55 @@ class Tracker(Stage):
         """Settle the tracks that are ready, start new ones, and return those to report."""
         tracks, plots, own = self._tracks, self._waiting, self._reference.own
         schedule(tracks, beam, own)
-        place(plots, own, self._strays, self._turns_watched)
-        match, wanted = associate(tracks, plots, beam, own)
+        place(plots, own)
+        match = associate(tracks, plots, beam, own, self._strays)
         if final:
             tracks["ready"] = (tracks["due"] <= beam.phase) | (match >= 0)
-        reports, used, count, confirmed, self._last_id = lifecycle.settle(
-            tracks, self._evidence, plots, match, beam, self._rules, self._last_id
+        reports, count, confirmed, self._last_id = lifecycle.settle(
+            tracks, self._evidence, plots, match, beam, self._rules, self._strays, self._last_id
         )
         started, refused, waiting = lifecycle.start(
-            self._table[count:], self._evidence[count:], plots, used, wanted, self._strays
+            self._table[count:], self._evidence[count:], plots, self._strays
         )
         self._count, self._waiting = count + started, plots[:waiting]
         self._counters["targets"] += confirmed
         self._counters["plots_over_capacity"] += refused
         return reports
+
+    def _acquire(self, command: Command) -> list[Targets]:
+        """Mark the track that the operator points at, or start one that waits there for a plot."""
+        range_m = orders.number(command.arguments, "range_m", 1, orders.FARTHEST_M)
+        bearing = orders.number(command.arguments, "bearing_deg", -360, 360) / 360 % 1
+        if self._antenna is None:
+            raise ValueError("there is no video")
+        beam, aim = self._beam(self._antenna), np.zeros(1, PLOT)
+        aim["time_s"], aim["range_m"], aim["bearing"], aim["label"] = beam.time_s, range_m, bearing, -1
+        aim["phase"] = beam.phase - (beam.phase - bearing) % 1
+        aim["extent"], aim["guess"] = orders.aim_m(range_m), (orders.aim_m(range_m) / 2) ** 2
+        place(aim, self._reference.own)
+        row = orders.pointed_at(self._tracks, aim[0])
+        if row is None:
+            row = self._count
+            if not lifecycle.start(self._table[row:], self._evidence[row:], aim, clutter.new_map())[0]:
+                raise ValueError("max_tracks is reached")
+            self._table["hits"][row] = self._table["strays"][row] = 0
+            self._count += 1
+        track = self._table[row]
+        track["manual"], track["score"] = True, max(track["score"], lifecycle.REPORT_SCORE)
+        if not track["id"]:
+            track["id"] = self._last_id = self._last_id + 1
+        return []
+
+    def _cancel(self, command: Command) -> list[Targets]:
+        """The track lives on unreported, so that its echo starts no other."""
+        rows = np.flatnonzero(self._tracks["id"] == orders.number(command.arguments, "id", 1, 2**53))
+        if self._antenna is None or not len(rows):
+            raise ValueError("no target has this id")
+        lost, time_s = self._tracks[rows], self._antenna.sweep.time_s
+        lost["status"], lost["due_s"] = LOST, time_s
+        track = self._table[rows[0]]
+        track["id"], track["manual"], track["silent_until_s"] = 0, False, time_s + orders.CANCELLED_S
+        return self._report(lost)
 
     def _report(self, tracks: Table) -> list[Targets]:
         return [report(tracks, self._reference, self._classes)] if len(tracks) else []

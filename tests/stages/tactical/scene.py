@@ -31,6 +31,7 @@ class Ship:
     seen: object = lambda turn: True
     label: object = lambda turn: 0
     land: bool = False
+    length_m: object = lambda turn: math.nan
 
     def at(self, time):
         return polar(self.range_m, self.bearing_deg) + polar(self.speed_mps, self.course_deg) * time
@@ -49,6 +50,8 @@ class Scene:
     has_fix: object = lambda time: True
     has_video: object = lambda time: True
     noise: float = 0  # as a share of the echo's extent
+    seed: int = 1
+    merging: bool = False  # echoes that touch give one plot
     false_plots: int = 0  # a turn
     clutter_range_m: float = 3000
     lat_lon: tuple = (math.nan, math.nan)
@@ -57,8 +60,8 @@ class Scene:
         return (turns - self.first_turn) * self.period_s
 
     def echoes(self):
-        """Rows of (turns at which it is complete, turns, range, depth, width, label, land)."""
-        random = np.random.default_rng(1)
+        """Rows of (turns at which it is complete, turns, range, depth, width, label, land, length)."""
+        random = np.random.default_rng(self.seed)
         for ship in self.ships:
             turns = self.first_turn + (self._angle(ship, self.first_turn) - self.first_turn) % 1
             for turn in range(2 * math.ceil(self.turns)):
@@ -79,14 +82,16 @@ class Scene:
                         width,
                         ship.label(turn),
                         ship.land,
+                        ship.length_m(turn),
                     )
                 turns += 1
         for _ in range(int(self.false_plots * self.turns)):
             turns = self.first_turn + random.uniform(0, self.turns)
-            yield turns + 1 / 360, turns, random.uniform(50, self.clutter_range_m), 15, 2, 0, False
+            yield turns + 1 / 360, turns, random.uniform(50, self.clutter_range_m), 15, 2, 0, False, math.nan
 
     def messages(self):
-        echoes = np.array(sorted(self.echoes()), float).reshape(-1, 7)
+        echoes = sorted(self.echoes())
+        echoes = np.array(sorted(merge(echoes)) if self.merging else echoes, float).reshape(-1, 8)
         second, step = 0, self.sector_deg / 360
         for sector in range(1, round(self.turns / step) + 1):
             start, end = self.first_turn + (sector - 1) * step, self.first_turn + sector * step
@@ -99,7 +104,7 @@ class Scene:
                 second += 1
             if self.has_video(self.time(end)):
                 rows = echoes[slice(*echoes[:, 0].searchsorted([start, end]))]
-                _, turns, range_m, depth, width, label, land = rows.T
+                _, turns, range_m, depth, width, label, land, length = rows.T
                 headings = np.array([self._compass(each) for each in turns])
                 plots = Plots.of(
                     EPOCH + self.time(turns),
@@ -109,6 +114,7 @@ class Scene:
                     depth_m=depth,
                     width_deg=width,
                     land=land > 0,
+                    length_m=length,
                     clipped=depth < 0,
                 )
                 yield classified(
@@ -126,6 +132,23 @@ class Scene:
 
     def _compass(self, turns):
         return self.heading(self.time(turns)) % 360 if self.has_heading(self.time(turns)) else math.nan
+
+
+def merge(echoes):
+    """Join neighbours that touch, into a plot between them with the extent of both."""
+    joined = []
+    for echo in echoes:
+        end, turns, range_m, depth, width, *rest = echo
+        if joined:
+            _, last_turns, last_range_m, last_depth, last_width, *_ = joined[-1]
+            along, across = abs(range_m - last_range_m), abs(turns - last_turns) * 360
+            mean_depth, mean_width = (depth + last_depth) / 2, (width + last_width) / 2
+            if along < mean_depth and across < mean_width:
+                middle = 0.6 * turns + 0.4 * last_turns, 0.6 * range_m + 0.4 * last_range_m
+                joined[-1] = (end, *middle, mean_depth + along, mean_width + across, *rest)
+                continue
+        joined.append(echo)
+    return joined
 
 
 def classified(sweep, plots, label):

@@ -1,0 +1,32 @@
+"""The operator's orders to the tracker."""
+
+from typing import Any
+
+import numpy as np
+
+from stages.tactical.tables import Row, Table
+
+FARTHEST_M = 200_000.0
+CANCELLED_S = 60.0  # a cancelled echo is followed in silence for this long
+# How far from an echo the operator may point.
+LEAST_AIM_M = 60.0
+AIM_PER_RANGE = 0.025
+
+
+def number(arguments: dict[str, Any], name: str, least: float, most: float) -> float:
+    value = arguments.get(name)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not least <= value <= most:
+        raise ValueError(f"{name} must be a number from {least:g} to {most:g}")
+    return float(value)
+
+
+def aim_m(range_m: float) -> float:
+    return max(LEAST_AIM_M, AIM_PER_RANGE * range_m)
+
+
+def pointed_at(tracks: Table, plot: Row) -> int | None:
+    """The row of the track that the operator means by this made-up plot."""
+    places = tracks["state"][:, :2] + tracks["state"][:, 2:] * (plot["time_s"] - tracks["time_s"])[:, None]
+    distances = np.hypot(*(places - (plot["north_m"], plot["east_m"])).T)
+    distances[(tracks["id"] == 0) & (tracks["misses"] > 1)] = np.inf
+    return int(distances.argmin()) if (distances < aim_m(plot["range_m"])).any() else None

@@ -1,0 +1,100 @@
+"""The tracker with default settings, on real recordings and on simulated video."""
+
+import json
+import runpy
+from collections import Counter, defaultdict
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from pipeline.in_process import run_in_process
+from sapri.chain import radar_chain
+from sapri.config import Config, OutputSettings
+from sapri.models.examples import SIZE_LIMITS_M, SIZES
+from sapri.simulator import DEMO_RADAR, Simulation, Truth, demo_scene
+from stages.acquisition.plot_files import PlotSource
+from stages.messages import Targets
+from stages.settings import TrackerSettings
+from stages.tactical.outputs.rows import target_rows
+from stages.tactical.tracker import Tracker
+from tests.sapri.command import read_lines, sapri
+
+
+def by_id(rows):
+    tracks = defaultdict(list)
+    for row in rows:
+        tracks[row["id"]].append(row)
+    return list(tracks.values())
+
+
+def test_real_plots(data, tmp_path):
+    pairs = []
+    for path in sorted((data / "plots").glob("*.plots.csv")):
+        tracker, targets = Tracker(TrackerSettings()), tmp_path / path.name
+        outputs = (output for message in PlotSource([path]) for output in tracker.process(message))
+        rows = (row for output in outputs if isinstance(output, Targets) for row in target_rows(output))
+        targets.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        pairs.append((targets, str(path).replace(".plots.", ".truth.")))
+    score = runpy.run_path(str(data.parent / "tools" / "score_tracks.py"))["score"](pairs)
+    assert score["coverage"] >= 0.91
+    assert score["rms_m"] <= 7.8
+    assert score["switches"] == 0
+    assert score["other_tracks_per_scan"] <= 1.8
+
+
+@pytest.mark.parametrize("name", ["4g-heading", "4g-ranges-km", "3g-trueheading", "halo-velocitytrack-away"])
+def test_a_real_harbour_has_few_tracks_and_none_moves(data, tmp_path, name):
+    sapri("replay", data / "radar" / f"{name}.pcap.gz", "--in-process", "--targets", tmp_path / "targets")
+    rows = [row for row in read_lines(tmp_path / "targets") if row["has_track"]]
+    assert 0 < len(by_id(row for row in rows if row["status"] == "tracking")) < 60
+    assert not any(row["speed_mps"] if row["lat"] else row["relative_speed_mps"] for row in rows)
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """The truth, the plots, and each track with the index of the vessel under it, or -1."""
+    folder, scene = tmp_path_factory.mktemp("demo"), demo_scene(seed=3)
+    config = Config(output=OutputSettings(plots=folder / "plots", targets=folder / "targets"))
+    run_in_process(radar_chain(partial(Simulation, scene, DEMO_RADAR, 50), config))
+    truth = Truth(scene)
+
+    def vessels(rows):
+        columns = ([row[key] for row in rows] for key in ("time", "range_m", "bearing_deg"))
+        return truth.under(DEMO_RADAR, *map(np.array, columns)).vessel.tolist()
+
+    plots = read_lines(folder / "plots")
+    rows = [row for row in read_lines(folder / "targets") if row["status"] == "tracking" and row["has_track"]]
+    for table in (plots, rows):
+        for row, vessel in zip(table, vessels(table), strict=True):
+            row["vessel"] = vessel
+    tracks = [(Counter(row["vessel"] for row in each).most_common(1)[0][0], each) for each in by_id(rows)]
+    return scene, plots, tracks
+
+
+def test_simulated_ships_move_and_land_and_rain_hardly_ever_do(demo):
+    scene, _, tracks = demo
+    speeds = {vessel: rows[-1]["speed_mps"] for vessel, rows in tracks if vessel >= 0}
+    assert speeds == pytest.approx(
+        {index: each.speed_mps for index, each in enumerate(scene.vessels)}, abs=0.5
+    )
+    others = [bool(row["speed_mps"]) for vessel, rows in tracks if vessel < 0 for row in rows]
+    assert np.mean(others) < 0.01
+
+
+def test_the_class_of_a_track_beats_that_of_a_plot_and_holds(demo):
+    scene, plots, tracks = demo
+    sizes = {
+        index: SIZES[np.digitize(vessel.length_m, SIZE_LIMITS_M)]
+        for index, vessel in enumerate(scene.vessels)
+        if vessel.type != "buoy"
+    }
+    tracks = [rows for vessel, rows in tracks if vessel in sizes]
+
+    def share_right(rows):
+        return np.mean([row["class"] == sizes[row["vessel"]] for row in rows if row["vessel"] in sizes])
+
+    changes = [sum(one["class"] != other["class"] for one, other in pairwise(rows[10:])) for rows in tracks]
+    assert share_right(row for rows in tracks for row in rows) > share_right(plots)
+    assert max(changes) <= 1
