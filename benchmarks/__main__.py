@@ -13,7 +13,7 @@ NAMES = (
     "classifiers",
     "recognition",
     "unseen_types",
-    "scenes",
+    "tracking",
     "scenes",
 )
 
