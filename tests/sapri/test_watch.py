@@ -47,7 +47,7 @@ def test_real_ais_vessels_are_placed_and_matched(data):
     assert len(vessels) == sum(bool(row["mmsi"]) for row in standing)
     with (data / "radar" / "halo_and_0183.vessels.csv").open() as file:
         listed = [(vessels.get(int(truth["mmsi"])), truth) for truth in csv.DictReader(file)]
-    found = [(row, truth) for row, truth in listed if row]  # the others report after the last whole turn
+    found = [(row, truth) for row, truth in listed if row]  # a pair made in the last turn is never shown
     assert len(found) >= 24
     assert any(row["has_track"] for row, _ in found)
     for row, truth in found:

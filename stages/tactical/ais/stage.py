@@ -77,6 +77,16 @@ class AisFusion(Stage):
             return [message, *self._review(swept=False)]
         return [message]
 
+    def finish(self) -> list[Targets]:
+        """The vessels that were first heard too late in a recording to be reported yet."""
+        own, joined = self._navigation.motion(self._clock.now_s), self._joined()
+        new = [each for each in self._current.values() if each.is_new_fix and not each.shown]
+        if own is None or math.isnan(own.lat) or not new:
+            return []
+        picture = Picture.of(new, own, self._clock.now_s, self._clock.elapsed_s)
+        self._spot_own_ship(picture)
+        return self._show(picture, [n for n, each in enumerate(new) if not (each.is_own or each in joined)])
+
     def counters(self) -> Counters:
         return {"ais_vessels": len(self._current), "ais_matched": len(self._joined())}
 

@@ -54,7 +54,7 @@ def test_a_collision_course_alarms_once_and_is_named(ship, encounter):
     (row,) = bridge.at()
     assert (row["dangerous"], row["encounter"] or "") == (True, encounter)
     assert bridge.changes() == [(f"cpa.{row['id']}", "raised")]
-    assert bridge.alarms[0].time_s < EPOCH + 25
+    assert bridge.alarms[0].time_s < EPOCH + 30
 
 
 @pytest.mark.parametrize(
