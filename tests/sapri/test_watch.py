@@ -47,8 +47,8 @@ def test_real_ais_vessels_are_placed_and_matched(data):
     assert len(vessels) == sum(bool(row["mmsi"]) for row in standing)
     with (data / "radar" / "halo_and_0183.vessels.csv").open() as file:
         listed = [(vessels.get(int(truth["mmsi"])), truth) for truth in csv.DictReader(file)]
-    found = [(row, truth) for row, truth in listed if row]  # a pair made in the last turn is never shown
-    assert len(found) >= 24
+    found = [(row, truth) for row, truth in listed if row]
+    assert len(found) == len(listed)
     assert any(row["has_track"] for row, _ in found)
     for row, truth in found:
         assert row["range_m"] == pytest.approx(float(truth["range_m"]), abs=400 if row["has_track"] else 40)

@@ -79,13 +79,13 @@ class AisFusion(Stage):
 
     def finish(self) -> list[Targets]:
         """The vessels that were first heard too late in a recording to be reported yet."""
-        own, joined = self._navigation.motion(self._clock.now_s), self._joined()
-        new = [each for each in self._current.values() if each.is_new_fix and not each.shown]
+        own = self._navigation.motion(self._clock.now_s)
+        new = [each for each in self._current.values() if not (each.shown or each.on_track)]
         if own is None or math.isnan(own.lat) or not new:
             return []
         picture = Picture.of(new, own, self._clock.now_s, self._clock.elapsed_s)
         self._spot_own_ship(picture)
-        return self._show(picture, [n for n, each in enumerate(new) if not (each.is_own or each in joined)])
+        return self._show(picture, [n for n, each in enumerate(new) if not each.is_own])
 
     def counters(self) -> Counters:
         return {"ais_vessels": len(self._current), "ais_matched": len(self._joined())}
@@ -135,7 +135,7 @@ class AisFusion(Stage):
         self._picture = picture
         self._pairs = match(picture, self._tracks, self._pairs, self._view.sweep, now_s)
         self._unpaired = {n: self._unpaired.get(n, 0) + 1 for n in self._tracks if n not in self._pairs}
-        taken = {each for each in taken | self._joined() if not each.shown}
+        taken = {each for each in taken | self._joined() if each.on_track}
         alone = [row for row, vessel in enumerate(picture.vessels) if vessel not in taken]
         self._look_for_echoes(picture, alone, swept)
         gone = [each for each in known if each.mmsi not in self._current]
@@ -169,7 +169,7 @@ class AisFusion(Stage):
         findings = tuple("no_echo" * (each.unseen >= UNSEEN_TURNS) for each in vessels)
         targets = picture.targets(rows, TRACKING, findings)
         for index, vessel in enumerate(vessels):
-            vessel.shown = targets, index
+            vessel.shown, vessel.on_track = (targets, index), False
         return [targets]
 
     def _withdraw(self, vessels: list[Vessel]) -> list[Targets]:
@@ -197,6 +197,7 @@ class AisFusion(Stage):
                     bereft.append(self._pairs.pop(number).row)
                     continue
                 merged.append(pair.vessel)
+                pair.vessel.on_track = True
                 if status[index] == ACQUIRING or math.isnan(speed_mps):
                     young[index] = pair.row
             elif status[index] == TRACKING and self._would_have_reported(number, speed_mps):

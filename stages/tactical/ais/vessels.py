@@ -33,6 +33,7 @@ class Vessel:
     is_new_fix: bool = False
     is_own: bool | None = None  # None until it has been compared with own ship
     shown: tuple[Targets, int] | None = None  # its last row of its own, while that stands
+    on_track: bool = False  # it was last reported in a track's row
     unseen: int = 0  # turns in clear view without an echo
 
     def take(self, report: AisReport, time_s: float) -> None:
