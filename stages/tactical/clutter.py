@@ -23,6 +23,7 @@ QUIET_DENSITY = 5e-7  # per square metre and turn; assumed until the picture has
 QUIET_PLOTS = 0.3  # but no more than this in a coarse cell
 GHOST_ODDS = 30.0  # how much likelier a stray plot is behind a near vessel
 GHOST_DENSITY = 5e-5  # and the least that is assumed there
+PROVEN_PLOTS = 12  # an older track is only passing behind her
 
 # The columns of the map, after its cells.
 TOTAL = DOUBLINGS * RINGS_PER_DOUBLING[1] * SECTORS[1]
@@ -71,7 +72,7 @@ def density(strays: Floats, track: Row, plot: Row) -> float:
             others -= track.strays[layer, slot] if track.cells[layer, slot] == cell else 0.0
         quiet = 0.0 if layer else min(QUIET_DENSITY * area, QUIET_PLOTS)
         most = max(most, (max(others, 0.0) + quiet) / max(strays[layer, WATCHED], 1.0) / area)
-    return max(GHOST_ODDS * most, GHOST_DENSITY) if plot.shadowed else most
+    return max(GHOST_ODDS * most, GHOST_DENSITY) if plot.shadowed and track.hits < PROVEN_PLOTS else most
 
 
 @compiled

@@ -14,7 +14,7 @@ MERGE_ERRORS = 2.0
 SPLIT_SHRINK = 0.85  # so that parts which stay apart become two targets in the end
 OWN_PLOT_LEAD = 0.3  # a plot this far from midway, as a share of the way, belongs to one alone
 GHOSTING_RANGE_M = 250.0  # a vessel this near returns the pulse more than once
-LEAST_GHOSTING_BREADTH_M = 30.0
+LEAST_GHOSTING_BREADTH_M = 30.0  # and a nearer echo is own ship's, or the transmitter's
 
 
 @compiled
@@ -111,7 +111,10 @@ def shade(tracks: Table, plots: Table, own: Motion, time_s: float) -> None:
     for track in tracks:
         north, east = models.position(track, time_s)
         north, east = north - own_north, east - own_east
-        if track.status == TRACKING and north**2 + east**2 < GHOSTING_RANGE_M**2:
+        if (
+            track.status == TRACKING
+            and LEAST_GHOSTING_BREADTH_M**2 < north**2 + east**2 < GHOSTING_RANGE_M**2
+        ):
             breadth = max(track.extent[1], LEAST_GHOSTING_BREADTH_M)
             for plot in plots:
                 along, across = echo.offsets(plot, north, east)

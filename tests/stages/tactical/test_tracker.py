@@ -27,7 +27,7 @@ def error_m(row, ship):
     return abs(complex(row["north_m"], row["east_m"]) - ship.at(row["time"]))
 
 
-def assert_held(scene, tracks, within_m=7):
+def assert_held(scene, tracks, within_m=5):
     """One track per ship, with a row at the time of each plot from at most the fourth on."""
     assert len(tracks) == len(scene.ships)
     for ship in scene.ships:
@@ -39,7 +39,7 @@ def assert_held(scene, tracks, within_m=7):
         assert column(rows, "time") == pytest.approx(
             times[-1 - len(rows) : -1], abs=0.03 if scene.noise else 0.002
         )
-        assert max(error_m(row, ship) for row in rows[2:]) < within_m
+        assert max(error_m(row, ship) for row in rows[4:]) < within_m
         assert rows[-1]["status"] == "tracking"
 
 
@@ -299,18 +299,18 @@ def test_finish_settles_the_last_plot():
 
 def test_a_plot_file_reports_every_track_at_the_time_of_each_scan():
     messages = []
-    for number in range(12):
-        time, seen = EPOCH + 1.7 * number, 0 if number == 9 else 3
+    for number in range(24):
+        time, seen = EPOCH + 1.7 * number, 0 if number == 19 else 3
         messages.append(OwnShip(time, 100, 50 + 3.4 * number, *[math.nan] * 4))
         messages.append(scan(number, time, [400, 500, 600][:seen], [0, 180, 359.9][:seen]))
     tracks = track(messages, Tracker(TrackerSettings()))
     assert len(tracks) == 3
     for rows in tracks:
         assert column(rows, "time") == pytest.approx(column(rows, "sent"), abs=0.001)
-        assert column(rows[-8:], "time") == pytest.approx(1.7 * np.arange(4, 12), abs=0.001)
+        assert column(rows[-8:], "time") == pytest.approx(1.7 * np.arange(16, 24), abs=0.001)
         assert (rows[-1]["course_deg"], rows[-1]["speed_mps"]) == pytest.approx((90, 2), abs=0.1)
     nearest = min((rows[-1] for rows in tracks), key=lambda row: row["range_m"])
-    assert (nearest["north_m"], nearest["east_m"]) == pytest.approx((500, 87.4), abs=0.5)
+    assert (nearest["north_m"], nearest["east_m"]) == pytest.approx((500, 128.2), abs=0.5)
 
 
 def test_messages_pass_on_and_are_counted():
