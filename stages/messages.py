@@ -131,6 +131,7 @@ class Sweep(Record):
     cell_m: float = math.nan  # the resolution of the video or image
     beam_deg: float = math.nan  # the extent of a small echo
     pulse_m: float = math.nan
+    reach_m: float = math.nan  # to the end of the video
 
 
 class Plots(Record):
@@ -271,7 +272,7 @@ class Alarm(Message):
 
     time_s: float
     key: str  # names the alarm for as long as it lasts, such as "cpa.17"; letters, digits, _ and dots
-    kind: str  # "cpa", "zone", "lost_target" or "lost_sensor"
+    kind: str  # "cpa", "zone", "lost_target", "lost_sensor" or "capacity"
     state: str  # "raised", "acknowledged" or "cleared"
     text: str
     target: int = 0  # its id; 0 is none

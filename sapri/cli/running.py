@@ -117,7 +117,11 @@ def summarise(report: RunReport) -> dict[str, Any]:
 
 
 def _sentence(summary: dict[str, Any]) -> str:
-    read = "{spokes:,} spokes ({turns:,} whole turns)" if summary["spokes"] else "{turns:,} scans"
+    read = (
+        "{turns:,} scans"
+        if summary["turns"] > summary["spokes"]
+        else "{spokes:,} spokes ({turns:,} whole turns)"
+    )
     sentence = "{plots:,} plots and {targets:,} tracked targets from " + read
     sentence += ": {data_s:.1f} s of data in {wall_s:.2f} s."
     if summary["malformed"] or summary["incomplete"]:

@@ -120,9 +120,13 @@ class _Stretch:
         )
         # The sweep stops short of what is still to be reported, so that no track gives up on its plot.
         reached = spokes[:, self._runs["row"][0] if len(waiting) else last - 1].tolist()
-        sweep = Sweep(
-            reached[TIME], reached[TURNS], reached[HEADING], optics.cell_m, optics.beam_deg, optics.pulse_m
+        scale = (
+            optics.cell_m,
+            optics.beam_deg,
+            optics.pulse_m,
+            optics.start_m + optics.cell_m * video.shape[1],
         )
+        sweep = Sweep(reached[TIME], reached[TURNS], reached[HEADING], *scale)
         return Echoes(sweep, plots, patches)
 
     def _forget(self, rows: int) -> None:

@@ -35,6 +35,7 @@ SOLID = 0.7  # a tile with this share of full scale on average is all echo, and 
 
 # For each band, in the memory of the tiles:
 FOLLOW = 0.25  # the weight of the new band
+FAR_LEAP = 3.0  # farther out only a greater leap is resisted, such as to ships in line along the beam
 CREEP = 1.02  # the rise through a leap, so that a lasting one is accepted in the end
 
 
@@ -94,7 +95,7 @@ def _find_runs(
         mean = background.copy()
         _median(background, limits.longest_cells)
         reach = _median(threshold, limits.longest_cells)
-        _resist_jumps(background[:reach], threshold[:reach], memory)
+        _resist_jumps(background, threshold, memory, reach)
         spread = _settle(background, threshold, trough, memory[2], tail, limits)
         learn(tail, smooth, background, spread, mean, peak)
         hot = np.flatnonzero(peak > threshold)
@@ -199,13 +200,13 @@ def _median(values: Singles, longest_cells: float) -> int:
 
 
 @compiled
-def _resist_jumps(background: Singles, threshold: Singles, memory: Singles) -> None:
+def _resist_jumps(background: Singles, threshold: Singles, memory: Singles, near: int) -> None:
     """Clutter changes slowly with bearing. Where a tile's threshold leaps, keep the one before."""
     for tile in range(len(threshold)):
         level, limit = memory[0, tile], memory[1, tile]
         if np.isnan(limit):
             memory[0, tile], memory[1, tile] = background[tile], threshold[tile]
-        elif threshold[tile] > limit + (limit - level):
+        elif threshold[tile] > limit + (limit - level) * (1 if tile < near else FAR_LEAP):
             background[tile], threshold[tile] = level, limit + (limit - level) / 3
             memory[0, tile], memory[1, tile] = CREEP * level, CREEP * limit
         else:

@@ -24,12 +24,12 @@ class View:
         self.sweep = Sweep(math.nan, math.nan, math.nan)
         self._blanked = blank_sectors_deg
         self._plots: list[Plots] = []
-        self._reach_m = 0.0  # of the farthest echo at this scale: the video goes at least that far
+        self._reach_m = 0.0  # of the video or, where that is not known, of the farthest echo
 
     def take(self, sweep: Sweep, plots: Plots) -> None:
         if abs(sweep.cell_m - self.sweep.cell_m) > 0:
             self._reach_m, self._plots = 0.0, []
-        self.sweep = sweep
+        self.sweep, self._reach_m = sweep, max(self._reach_m, sweep.reach_m)
         if len(plots):
             self._plots.append(plots)
 
