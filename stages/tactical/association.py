@@ -18,6 +18,7 @@ DETECTION = 0.8  # the chance that a target gives a plot in a turn
 MISS_SCORE = math.log(1 - DETECTION)
 EVEN_ODDS_SCORE = 4.0  # at which an unconfirmed track is as likely real as not
 LEAST_ODDS = 1e-3
+MOST_NEIGHBOURS = 1000  # plots that a track looks at; more than this around it are noise
 MOST_CANDIDATES = 16  # plots per track; the best are kept
 LARGEST_DENSE = 40_000  # cells; above this the sparse solver is quicker
 
@@ -70,7 +71,7 @@ def _gate(tracks: Table, plots: Table, beam: Beam, own: Motion, strays: Floats) 
     if not len(plots):
         return pairs[:, :0], gains[:0]
     overlap.shade(tracks, plots, own, beam.time_s)
-    cells, found = grid.index(plots), np.empty(len(plots), np.int64)
+    cells, found = grid.index(plots), np.empty(MOST_NEIGHBOURS, np.int64)
     earliest_s = beam.time_s
     for plot in plots:
         earliest_s = min(earliest_s, plot.time_s)

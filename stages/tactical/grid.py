@@ -40,7 +40,7 @@ def index(plots: Table) -> Grid:
 
 @compiled
 def search(grid: Grid, north: float, east: float, radius: float, found: Integers) -> int:
-    """Put the plots of every cell within the radius into `found`, and return their count."""
+    """Put the plots of the cells within the radius into `found`, while they fit. Returns their count."""
     count, side = 0, len(grid.first)
     north, east = (north - grid.south_m) / grid.cell_m, (east - grid.west_m) / grid.cell_m
     radius /= grid.cell_m
@@ -48,6 +48,8 @@ def search(grid: Grid, north: float, east: float, radius: float, found: Integers
         for column in range(int(max(east - radius, 0.0)), int(min(east + radius + 1, side))):
             number = grid.first[row, column]
             while number >= 0:
+                if count == len(found):
+                    return count
                 found[count] = number
                 count += 1
                 number = grid.following[number]

@@ -14,6 +14,7 @@ MERGE_ERRORS = 2.0
 SPLIT_SHRINK = 0.85  # so that parts which stay apart become two targets in the end
 OWN_PLOT_LEAD = 0.3  # a plot this far from midway, as a share of the way, belongs to one alone
 GHOSTING_RANGE_M = 250.0  # a vessel this near returns the pulse more than once
+FARTHEST_GHOST_M = 1000.0
 LEAST_GHOSTING_BREADTH_M = 30.0  # and a nearer echo is own ship's, or the transmitter's
 
 
@@ -118,5 +119,5 @@ def shade(tracks: Table, plots: Table, own: Motion, time_s: float) -> None:
             breadth = max(track.extent[1], LEAST_GHOSTING_BREADTH_M)
             for plot in plots:
                 along, across = echo.offsets(plot, north, east)
-                if 0 < 1.5 * along < plot.range_m and abs(across) < breadth / 2:
+                if 0 < 1.5 * along < plot.range_m < FARTHEST_GHOST_M and abs(across) < breadth / 2:
                     plot.shadowed = True

@@ -80,6 +80,11 @@ def test_an_echo_mirrored_behind_a_near_ship_is_not_confirmed_in_a_hurry():
     assert confirmed(Ship(100, 30), ghost) == 1
 
 
+def test_a_near_boat_does_not_delay_a_far_ship_behind_her():
+    _, far = Scene([Ship(100, 30), Ship(3500, 30, 200, 8, depth_m=360, width_deg=12)], turns=8).run()
+    assert far[2]["status"] == "tracking"
+
+
 @pytest.mark.parametrize("own_mps", [0, 8])
 @pytest.mark.parametrize("seed", range(5))
 def test_an_anchored_ship_with_a_wandering_echo_stays_still(seed, own_mps):
