@@ -31,7 +31,7 @@ class Plan(NamedTuple):
 
 PLANS = {
     # Real echoes stray from simulated ones in harmless ways, so this gate stops only the far ones.
-    "sizes": Plan(DEFAULT_MODEL, sized_echoes, 600, Recipe(features=("measures",), gate=GateRecipe(0.002))),
+    "sizes": Plan(DEFAULT_MODEL, sized_echoes, 480, Recipe(features=("measures",), gate=GateRecipe(0.002))),
     "types": Plan(
         TYPES_MODEL, typed_echoes, 120, Recipe(features=("measures", "profile"), gate=GateRecipe(0.08))
     ),

@@ -20,6 +20,7 @@ from stages.messages import MEASURES, NON_VESSEL, Features
 
 SIZES, SIZE_LIMITS_M = ("small", "medium", "large"), (25.0, 100.0)
 BOAT_POINTS, OPEN_WATER_CONTRAST = 4.0, 3.0  # extent over a small echo's; peak over background
+COMPANY_EVERY = 6  # vessels
 MOST_PER_CAUSE = 6  # of each kind of non-vessel in a scene, so that a stormy one does not rule the rest
 
 
@@ -27,7 +28,7 @@ def sized_echoes(seed: int) -> Dataset:
     """Any radar, over any sea. A buoy's echo is a boat's there, so buoys are left out."""
     rng = np.random.default_rng(seed)
     radar = random_radar(rng)
-    return _echoes(random_scene(rng, radar), radar, _size_of, seed, boat=SIZES[0])
+    return _echoes(_with_company(random_scene(rng, radar), radar), radar, _size_of, seed, boat=SIZES[0])
 
 
 def typed_echoes(seed: int) -> Dataset:
@@ -47,6 +48,18 @@ def gather(echoes_of: Callable[[int], Dataset], seeds: range) -> Dataset:
     columns = ("rows", "labels", "chips", "groups", "cell_m")
     joined = {name: np.concatenate([getattr(scene, name) for scene in scenes]) for name in columns}
     return Dataset(MEASURES, **joined)  # type: ignore[arg-type]
+
+
+def _with_company(scene: Scene, radar: Radar) -> Scene:
+    """Give some vessels twins so close that their echoes merge, or every merged echo would seem land."""
+    rng, twins = scene.random("company"), []
+    for vessel in scene.vessels[::COMPANY_EVERY]:
+        place = complex(vessel.north_m, vessel.east_m)
+        for _ in range(rng.integers(1, 3)):
+            outward = rng.uniform(-1.5, 1.5) * (radar.pulse_m + vessel.length_m) / abs(place)
+            other = place * (1 + outward + 1j * np.radians(radar.beam_deg) * rng.uniform(-1.5, 1.5))
+            twins.append(replace(vessel, north_m=other.real, east_m=other.imag))
+    return replace(scene, vessels=(*scene.vessels, *twins))
 
 
 def _size_of(vessel: Vessel) -> str:
@@ -91,7 +104,7 @@ def _echoes(
     labels[stray] = boat
     chosen.append(rng.permutation(np.flatnonzero(stray & in_turn))[:MOST_PER_CAUSE])
     kept = np.concatenate(chosen)
-    kept = kept[(~causes.mixed & ~land & ~clipped & (labels != ""))[kept]]
+    kept = kept[(~land & ~clipped & (labels != ""))[kept]]
     chips = np.concatenate([batch.chips for batch in batches])
     scenes, cell_m = np.full(len(rows), seed), np.full(len(rows), radar.cell_m)
     return Dataset(MEASURES, rows, labels, chips, scenes, cell_m=cell_m).take(kept)

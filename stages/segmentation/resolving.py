@@ -32,6 +32,7 @@ MOST_PARTS = 256  # that are compared in pairs
 FEWEST_RUNS_ROUND_CORE = 32
 MOST_CUTS = 32  # in one piece
 SWARM_PARTS, SWARM_DEPTH = 12, 2
+LARGEST_FLEET = 48  # in one group with no solid land; more parts are broken land or the heart of a shower
 STANDS_OUT_PEAK, STANDS_OUT_CELLS = 1.6, 12.0  # times the swarm's geometric mean
 SIGHT_LINES = 128
 
@@ -118,7 +119,7 @@ def _judge(extents: Extents, optics: Optics, both: Extent, owner: Integers) -> b
     for index in range(len(extents)):
         owner[index], land[index] = index, is_land(extents[index], optics)
         extents[index].alone = len(extents) == 1
-    if len(extents) >= SWARM_PARTS and land.any():  # with no solid land, it may be a fleet
+    if len(extents) >= (SWARM_PARTS if land.any() else LARGEST_FLEET):
         _mark_swarm(extents, optics, both, land)
     shore, afloat = -1, np.empty(len(extents), np.int64)
     count = 0

@@ -36,7 +36,9 @@ def test_every_ship_in_the_clear_is_tracked_with_its_course_and_speed(radar, tmp
     config = Config(output=OutputSettings(targets=tmp_path / "targets"))
     run_in_process(radar_chain(partial(Simulation, SCENE, radar, round(90 / radar.turn_s)), config))
     truth = Truth(SCENE)
-    rows = [row for row in read_lines(tmp_path / "targets") if row["status"] == "tracking"]
+    rows = [
+        row for row in read_lines(tmp_path / "targets") if row["status"] == "tracking" and row["has_track"]
+    ]
     states = [truth.at(row["time"]) for row in rows]
     for index, vessel in enumerate(SCENE.vessels):
         near = [
