@@ -48,7 +48,7 @@ def test_plots_lie_on_the_vessels_that_ais_reports(halo, replayed):
     plots = read_lines(replayed[1])
     afloat = [plot for plot in plots if plot["class"] != "non_vessel"]
     assert vessels_with_a_plot(halo, plots) >= 20
-    assert vessels_with_a_plot(halo, afloat) >= 19  # one shares an echo of 500 m with something else
+    assert vessels_with_a_plot(halo, afloat) == vessels_with_a_plot(halo, plots)
     assert vessels_with_a_plot(halo, plots, turned_deg=90) <= 4
 
 
