@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import structlog
 from hypothesis import settings
 
 # Compiled loops check their bounds in tests, with a cache of their own.
@@ -20,6 +21,13 @@ def data():
     if not (SHARED / "data").is_dir():
         pytest.skip("needs the real data in ../shared/data")
     return SHARED / "data"
+
+
+@pytest.fixture(autouse=True)
+def _default_logs():
+    """A command that a test calls in this process sets the level of logging."""
+    yield
+    structlog.reset_defaults()
 
 
 @pytest.fixture

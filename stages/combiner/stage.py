@@ -14,6 +14,7 @@ from stages.combiner.operating_point import fusion_of
 from stages.messages import NON_VESSEL, Boxes, Classified, Features, Plots, Singles, Votes
 from stages.model import Model
 
+LEAP_S: Final = 1.0
 MAX_REMEMBERED: Final = 4096  # batches whose early votes or deadlines a live combiner keeps
 
 
@@ -97,8 +98,10 @@ class Combiner(Stage):
             del self._open[ballot.batch]
 
     def _advance_clock(self, time_s: float) -> None:
-        # Only steps forward count, so that a clock set back holds no plot.
-        self._elapsed_s += max(0.0, time_s - self._tick_s)
+        # Only steps forward count, so that a clock set back holds no plot. A leap, as when a source
+        # gives up a backlog, has given the members no time to vote.
+        if 0 < time_s - self._tick_s <= LEAP_S:
+            self._elapsed_s += time_s - self._tick_s
         self._tick_s = time_s
         while self._open and next(iter(self._open.values())).due_s <= self._elapsed_s:
             self._expire_oldest()

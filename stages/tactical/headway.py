@@ -48,6 +48,7 @@ def judge(track: Row, plot: Row, gain: float, non_vessel: bool) -> None:
     strayed = leashes > 1
     # A slow boat's speed never stands out from its error, but the distance that she makes does.
     clear = (clearness > CLEAR_SPEED and still < 0.1) or (leashes > FAR_LEASHES and outward and still < 0.5)
+    clear = clear or (strayed and outward and still < 0.5 and not non_vessel)
     _follow_run(track, plot, clear)
     track.run_score = gain + (track.run_score + MISS_SCORE * track.misses if track.run > 1 else 0.0)
 
@@ -87,7 +88,8 @@ def _follow_run(track: Row, plot: Row, clear: bool) -> None:
 @compiled
 def _leashes(track: Row, plot: Row, non_vessel: bool) -> float:
     """How far the track is from home, against the wander of its echo. Its home follows it slowly."""
-    gain = max(1 / track.hits, min((plot.time_s - track.born_s) / track.hits / HOME_MEMORY_S, 0.5))
+    memory_s = max(HOME_MEMORY_S, 4 * track.extent[0])
+    gain = max(1 / track.hits, min((plot.time_s - track.born_s) / track.hits / memory_s, 0.5))
     away = echo.offsets(plot, track.state[0] - track.home[0], track.state[1] - track.home[1])
     distance = 0.0
     for axis in range(2):

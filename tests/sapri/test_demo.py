@@ -25,7 +25,11 @@ def test_the_demo_ends_by_itself_with_a_table_of_targets(tmp_path):
     done = sapri("demo", "--turns", 10, "--speed", 100, "--targets", tmp_path / "targets")
     targets = read_lines(tmp_path / "targets")
     assert all(target.keys() >= set(TARGET_KEYS.split()) for target in targets)
-    assert {target["class"] for target in targets if target["status"] == "tracking"} >= {"ferry", "tanker", "tug"}
+    assert {target["class"] for target in targets if target["status"] == "tracking"} >= {
+        "ferry",
+        "tanker",
+        "tug",
+    }
     assert "CPA" in done.stdout
     assert "ferry" in done.stdout
 

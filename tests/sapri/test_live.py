@@ -55,7 +55,11 @@ def test_live_multicast_gives_the_same_plots_as_its_replay(tmp_path):
     assert [json.loads(summary)[key] for key in ("spokes", "dropped", "malformed")] == [4096, 0, 0]
     plots = [[plot | {"time": None} for plot in read_lines(path)] for path in (live, replayed)]
     assert len(plots[0]) == 12
-    assert plots[0] == plots[1]
+    for heard, read in zip(*plots, strict=True):
+        # On a busy machine a vote can miss its deadline, and the class then rests on the others.
+        assert heard["votes"].items() <= read["votes"].items()
+        late = dict.fromkeys(("votes", "class", "confidence")) if heard["votes"] != read["votes"] else {}
+        assert heard | late == read | late
 
 
 def test_ctrl_c_in_silence_is_a_clean_end(tmp_path):

@@ -18,8 +18,8 @@ from sapri.simulator import (
     Weather,
     demo_scene,
 )
-from sapri.simulator.hulls import Hull
 from sapri.simulator.demo import DEMO_LAP_S
+from sapri.simulator.hulls import Hull
 
 KNOT = 1852 / 3600
 

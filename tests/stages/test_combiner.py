@@ -91,6 +91,11 @@ def test_no_votes_give_unknown():
     assert np.isnan(result.confidence).all()
 
 
+def test_a_leap_of_the_ticks_costs_no_vote():
+    (result,) = classified(Combiner(MODEL, 0.5), Tick(0), features(0), Tick(3), *votes(0, "abc"))
+    assert result.missing == ()
+
+
 def test_the_deadline_starts_at_the_first_tick_and_survives_a_clock_set_back():
     combiner = Combiner(MODEL, 0.5)
     assert not classified(combiner, features(0), Tick(1000), Tick(1000.25), Tick(10))

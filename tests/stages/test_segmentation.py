@@ -9,8 +9,8 @@ from skimage import measure
 
 from stages.messages import Frame
 from stages.segmentation.detection import RUN
-from stages.segmentation.grouping import WIDEST_LAND_DEG
 from stages.segmentation.extraction import extract
+from stages.segmentation.grouping import WIDEST_LAND_DEG
 from stages.segmentation.labelling import label_runs
 from stages.segmentation.stage import Segmenter
 from stages.settings import SegmentationSettings

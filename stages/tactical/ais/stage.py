@@ -30,6 +30,7 @@ UNSEEN_TURNS = 10  # in clear view, before an echo counts as missing
 # By then every vessel has reported: one under way, and one that lies still.
 ROUND_UNDER_WAY_S, ROUND_S = 35.0, 200.0
 UNDER_WAY_MPS = 1.5
+CREEPING_MPS = 0.5
 ABOARD_M, ABOARD_MPS = 30.0, 1.5
 
 
@@ -146,6 +147,9 @@ class AisFusion(Stage):
         for row, vessel in enumerate(picture.vessels):
             if vessel.is_new_fix and vessel.is_own is not False and not self._own_mmsi:
                 near = abs(picture.offset[row]) < ABOARD_M + np.nan_to_num(vessel.length_m)
+                if vessel.is_own is None:
+                    vessel.first_range_m = abs(picture.offset[row])
+                near &= abs(abs(picture.offset[row]) - vessel.first_range_m) < ABOARD_M
                 vessel.is_own = bool(near and not abs(picture.relative_velocity[row]) > ABOARD_MPS)
             vessel.is_new_fix = False
 
@@ -198,7 +202,10 @@ class AisFusion(Stage):
                     continue
                 merged.append(pair.vessel)
                 pair.vessel.on_track = True
-                if status[index] == ACQUIRING or math.isnan(speed_mps):
+                # Radar is slow to see that a big ship is creeping.
+                ais_mps = abs(self._picture.velocity[pair.row]) if self._picture else 0.0
+                creeping = speed_mps == 0 and ais_mps >= CREEPING_MPS
+                if status[index] == ACQUIRING or math.isnan(speed_mps) or creeping:
                     young[index] = pair.row
             elif status[index] == TRACKING and self._would_have_reported(number, speed_mps):
                 findings[index] = "no_ais"

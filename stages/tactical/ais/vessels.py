@@ -32,6 +32,7 @@ class Vessel:
     fix_s: float = 0.0  # on the steady clock
     is_new_fix: bool = False
     is_own: bool | None = None  # None until it has been compared with own ship
+    first_range_m: float = math.nan
     shown: tuple[Targets, int] | None = None  # its last row of its own, while that stands
     on_track: bool = False  # it was last reported in a track's row
     unseen: int = 0  # turns in clear view without an echo

@@ -62,7 +62,8 @@ class Danger:
             self.encounter = encounter(row)
 
     def _has_come_closer(self, row: Row) -> bool:
-        return not row.coasting and self._closing_from_m - row.range_m >= LEAST_RUN_M
+        least_m = min(LEAST_RUN_M, 0.1 * self._closing_from_m)
+        return not row.coasting and (row.speed_mps == 0 or self._closing_from_m - row.range_m >= least_m)
 
 
 def encounter(row: Row) -> str:

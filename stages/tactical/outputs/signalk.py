@@ -20,6 +20,7 @@ class SignalK(Encoder):
     def __init__(self, radar: str = "sapri") -> None:
         self._radar = radar
         self._first_seen: dict[int, str] = {}
+        self._last_seen: dict[int, str] = {}
         self._standing: dict[str, Any] = {}
         self._ended: deque[Value] = deque(maxlen=REMEMBERED)
 
@@ -29,7 +30,7 @@ class SignalK(Encoder):
             path = f"radars.{self._radar}.targets.{row['id']}"
             values.append((path, self._target(row)))
             if row["status"] == "lost":
-                del self._first_seen[row["id"]]
+                del self._first_seen[row["id"]], self._last_seen[row["id"]]
                 values.append((path, None))
                 self._ended.append((path, None))
         return self._deltas(values)
@@ -57,6 +58,9 @@ class SignalK(Encoder):
 
     def _target(self, row: Row) -> dict[str, Any]:
         seen = _iso(row["time"])
+        if row["coasting"]:
+            seen = self._last_seen.get(row["id"], seen)
+        self._last_seen[row["id"]] = seen
         bearing = "bearing" if row["bearing_ref"] == "true" else "relativeBearing"
         position = {bearing: _radians(row["bearing_deg"]), "distance": row["range_m"]}
         if row["lat"] is not None:

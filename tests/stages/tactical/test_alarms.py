@@ -215,3 +215,24 @@ def test_every_change_is_a_message_and_the_log_is_bounded():
         bridge = watch(ships, 10, zones=(Zone("all", 0, 9000),))
     assert len(bridge.alarms) == 60
     assert LOG_BURST <= len(lines) < 30
+
+
+def test_a_big_ship_that_creeps_closer_alarms():
+    ship = Ship(700, 10, 190, 1.5, depth_m=250, width_deg=8)
+    assert "raised" in states(Bridge(stream(Scene([ship], 140, noise=0.1, sector_deg=120))), "cpa")
+
+
+def test_radar_does_not_cancel_the_alarm_of_a_creeping_ship_with_ais():
+    ship = Ship(600, 10, 190, 1.2, depth_m=250, width_deg=8)
+    bridge = Bridge(stream(Scene([ship], 60, noise=0.1), reports(ship, range(0, 150, 10))))
+    assert states(bridge, "cpa") == ["raised"]
+
+
+def test_a_long_neighbour_that_closes_is_not_taken_for_own_ship():
+    ship = Ship(300, 10, 190, 1.2)
+    bridge = Bridge(stream(Scene([], 40), reports(ship, range(0, 100, 10), length_m=300)))
+    assert states(bridge, "cpa") == ["raised"]
+
+
+def test_a_buoy_close_ahead_alarms_in_time():
+    assert "raised" in states(watch([Ship(40, 0)], turns=10, own=Ship(0, 0, 0, 1)), "cpa")
