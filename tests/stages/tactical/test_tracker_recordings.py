@@ -13,7 +13,7 @@ from pipeline.in_process import run_in_process
 from sapri.chain import radar_chain
 from sapri.config import Config, OutputSettings
 from sapri.models.examples import SIZE_LIMITS_M, SIZES
-from sapri.simulator import DEMO_RADAR, Simulation, Truth, demo_scene
+from sapri.simulator import DEMO_RADAR, Radar, Simulation, Truth, demo_scene, random_scene
 from stages.acquisition.plot_files import PlotSource
 from stages.messages import Targets
 from stages.settings import TrackerSettings
@@ -52,17 +52,15 @@ def test_a_real_harbour_has_few_tracks_and_none_moves(data, tmp_path, name):
     assert not any(row["speed_mps"] if row["lat"] else row["relative_speed_mps"] for row in rows)
 
 
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    """The truth, the plots, and each track with the index of the vessel under it, or -1."""
-    folder, scene = tmp_path_factory.mktemp("demo"), demo_scene(seed=3)
+def traffic(scene, radar, turns, folder):
+    """The plots, and each track with the index of the vessel under it, or -1."""
     config = Config(output=OutputSettings(plots=folder / "plots", targets=folder / "targets"))
-    run_in_process(radar_chain(partial(Simulation, scene, DEMO_RADAR, 50), config))
+    run_in_process(radar_chain(partial(Simulation, scene, radar, turns), config))
     truth = Truth(scene)
 
     def vessels(rows):
         columns = ([row[key] for row in rows] for key in ("time", "range_m", "bearing_deg"))
-        return truth.under(DEMO_RADAR, *map(np.array, columns)).vessel.tolist()
+        return truth.under(radar, *map(np.array, columns)).vessel.tolist()
 
     plots = read_lines(folder / "plots")
     rows = [row for row in read_lines(folder / "targets") if row["status"] == "tracking" and row["has_track"]]
@@ -70,11 +68,12 @@ def demo(tmp_path_factory):
         for row, vessel in zip(table, vessels(table), strict=True):
             row["vessel"] = vessel
     tracks = [(Counter(row["vessel"] for row in each).most_common(1)[0][0], each) for each in by_id(rows)]
-    return scene, plots, tracks
+    return plots, tracks
 
 
-def test_simulated_ships_move_and_land_and_rain_hardly_ever_do(demo):
-    scene, _, tracks = demo
+def test_simulated_ships_move_and_land_and_rain_hardly_ever_do(tmp_path):
+    scene = demo_scene(seed=3)
+    _, tracks = traffic(scene, DEMO_RADAR, 50, tmp_path)
     speeds = {vessel: rows[-1]["speed_mps"] for vessel, rows in tracks if vessel >= 0}
     assert speeds == pytest.approx(
         {index: each.speed_mps for index, each in enumerate(scene.vessels)}, abs=0.5
@@ -83,18 +82,23 @@ def test_simulated_ships_move_and_land_and_rain_hardly_ever_do(demo):
     assert np.mean(others) < 0.01
 
 
-def test_the_class_of_a_track_beats_that_of_a_plot_and_holds(demo):
-    scene, plots, tracks = demo
-    sizes = {
-        index: SIZES[np.digitize(vessel.length_m, SIZE_LIMITS_M)]
-        for index, vessel in enumerate(scene.vessels)
-        if vessel.type != "buoy"
-    }
-    tracks = [rows for vessel, rows in tracks if vessel in sizes]
-
-    def share_right(rows):
-        return np.mean([row["class"] == sizes[row["vessel"]] for row in rows if row["vessel"] in sizes])
-
-    changes = [sum(one["class"] != other["class"] for one, other in pairwise(rows[10:])) for rows in tracks]
-    assert share_right(row for rows in tracks for row in rows) > share_right(plots)
+def test_the_class_of_a_track_beats_that_of_a_plot_and_holds(tmp_path):
+    """Over some hundred vessels: with ten, one of a borderline size would decide it."""
+    right, changes = {"plots": [], "tracks": []}, []
+    for seed, style in enumerate(("linear", "logarithmic", "thresholded") * 2):
+        radar = Radar(spokes=1024, cells=512, cell_m=10, pulse_m=25, beam_deg=1.5, style=style)
+        scene = random_scene(np.random.default_rng(seed), radar)
+        plots, tracks = traffic(scene, radar, 16, tmp_path)
+        sizes = {
+            index: SIZES[np.digitize(vessel.length_m, SIZE_LIMITS_M)]
+            for index, vessel in enumerate(scene.vessels)
+            if vessel.type != "buoy"
+        }
+        tracks = [rows for vessel, rows in tracks if vessel in sizes]
+        for kind, rows in (("plots", plots), ("tracks", [row for rows in tracks for row in rows])):
+            right[kind] += [row["class"] == sizes[row["vessel"]] for row in rows if row["vessel"] in sizes]
+        changes += [
+            sum(one["class"] != other["class"] for one, other in pairwise(rows[4:])) for rows in tracks
+        ]
+    assert np.mean(right["tracks"]) > np.mean(right["plots"])
     assert max(changes) <= 1
