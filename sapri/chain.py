@@ -12,6 +12,7 @@ from pipeline.graph import Graph, Node
 from pipeline.stage import Series, Source, Stage
 from sapri.config import Config
 from sapri.models import DEFAULT_MODEL
+from sapri.recording.description import Description, describe
 from stages import scenes
 from stages.messages import MEASURES
 from stages.model import Model, Part
@@ -40,6 +41,7 @@ def radar_chain(
     ]
     return Graph(
         *front.nodes,
+        *_recorder_if_any(config),
         *classifiers,
         Node("combiner", partial(_combiner, model, live), ("features", *(node.name for node in classifiers))),
         Node("tactical", partial(_tactical, config, live), ("combiner",)),
@@ -75,11 +77,27 @@ def _radar_model(path: Path) -> Model:
 
 
 def _acquisition(open_source: Opener, config: Config, speed: float | None) -> Source:
+    from sapri.recording.source import RecordingSource
     from stages.acquisition.pacing import Paced
     from stages.acquisition.stage import Acquisition
 
-    source = Acquisition(open_source(), config.acquisition)
+    source = open_source()
+    if not isinstance(source, RecordingSource):
+        source = Acquisition(source, config.acquisition)
     return source if speed is None else Paced(source, speed)
+
+
+def _recorder_if_any(config: Config) -> list[Node]:
+    if not config.recorder.directory:
+        return []
+    build = partial(_recorder, config.recorder.directory, config, describe(config))
+    return [Node("recorder", build, ("acquisition",))]
+
+
+def _recorder(directory: Path, config: Config, description: Description) -> Stage:
+    from sapri.recording.recorder import Recorder
+
+    return Recorder(directory, config.recorder, description)
 
 
 def _segmentation(config: Config, cut_out_px: int) -> Stage:

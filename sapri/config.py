@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from pipeline.errors import InputError
+from sapri.recording.settings import RecorderSettings
 from stages.acquisition.live.settings import InputSettings
 from stages.settings import AcquisitionSettings, PlotSettings, SegmentationSettings, TrackerSettings
 from stages.tactical.alarms.settings import AisSettings, AlarmSettings
@@ -37,6 +38,7 @@ class Config:
     ais: AisSettings = AisSettings()
     alarms: AlarmSettings = AlarmSettings()
     output: OutputSettings = OutputSettings()
+    recorder: RecorderSettings = RecorderSettings()
 
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
 

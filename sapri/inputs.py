@@ -3,17 +3,22 @@
 import codecs
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from pipeline.errors import InputError
 from sapri.chain import Opener
+from sapri.config import Config
+from sapri.recording.description import as_recorded
+from sapri.recording.format import MAGIC
+from sapri.recording.source import RecordingSource, description_of, start_time
 from stages.acquisition.files import FileSource, check_inputs
 from stages.acquisition.images import ImageSource, is_image, read_image
 from stages.acquisition.plot_files import PlotSource, read_scans
 
-Kind = Literal["video", "image", "plots"]
+Kind = Literal["video", "image", "plots", "recording"]
 
 
 def kind_of(path: Path) -> Kind:
@@ -25,14 +30,44 @@ def kind_of(path: Path) -> Kind:
             head = file.read(512)
     except OSError:
         return "video"
+    if head.startswith(MAGIC):
+        return "recording"
     if is_image(head):
         return "image"
     is_text = min(head.translate(None, b"\t\n\r"), default=0) >= ord(" ")
     return "plots" if is_text or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "video"
 
 
-def opener(paths: Sequence[Path], stream: str | None = None, pixel_m: float | None = None) -> Opener:
+def are_recordings(paths: Sequence[Path]) -> bool:
+    """An empty file among them is one that a power cut left."""
+    filled = [path for path in paths if kind_of(path) != "video" or not _is_empty(path)]
+    return {kind_of(path) for path in filled} == {"recording"}
+
+
+def _is_empty(path: Path) -> bool:
+    try:
+        return path.is_file() and not path.stat().st_size
+    except OSError:
+        return False
+
+
+def replay_settings(paths: Sequence[Path], config: Config, *, recorded: bool) -> Config:
+    """A replay records nothing. A recording brings its model and, if `recorded`, its settings."""
+    config = replace(config, recorder=replace(config.recorder, directory=None))
+    description = description_of(paths) if are_recordings(paths) else None
+    return as_recorded(config, description, settings=recorded) if description else config
+
+
+def opener(
+    paths: Sequence[Path], stream: str | None = None, pixel_m: float | None = None, start: str | None = None
+) -> Opener:
     """Check the files, so that a bad one is refused before anything starts or is overwritten."""
+    if are_recordings(paths):
+        if stream or pixel_m:
+            raise InputError(
+                f"{paths[0]}: {'--stream' if stream else '--pixel-m'} does not apply to recordings"
+            )
+        return partial(RecordingSource, paths, start_time(paths, start))
     kinds = {kind_of(path): path for path in reversed(paths)}
     check_inputs([path for path in paths if kind_of(path) == "video"], stream)
     for path in paths:
@@ -45,6 +80,8 @@ def opener(paths: Sequence[Path], stream: str | None = None, pixel_m: float | No
         raise InputError(f"{paths[0]}: --stream applies only to radar video")
     if pixel_m and "image" not in kinds:
         raise InputError(f"{paths[0]}: --pixel-m applies only to images")
+    if start is not None:
+        raise InputError(f"{paths[0]}: --from applies only to Sapri's own recordings")
     if "image" in kinds:
         read_image(paths[0])
         return partial(ImageSource, paths, pixel_m)

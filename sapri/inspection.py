@@ -1,15 +1,21 @@
 """What a file holds."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pipeline.errors import InputError
+from pipeline.messages import Message
 from pipeline.stage import Source
 from sapri.inputs import kind_of
+from sapri.recording.format import TOPICS, time_of
+from sapri.recording.reader import Recording
+from sapri.recording.source import RecordingSource, description_of
 from stages.acquisition.files import FileSource, check_inputs, streams_in
 from stages.acquisition.images import read_image
 from stages.acquisition.plot_files import read_scans
@@ -42,6 +48,44 @@ def inspect(path: Path, only: str | None = None) -> dict[str, Any]:
     streams = [stream for stream, _ in streams_in(path).most_common(MOST_STREAMS)]
     wanted = [stream for stream in streams if not only or only.strip() in (stream.address, str(stream))]
     return report | {"streams": [_survey(path, stream) for stream in wanted or streams]}
+
+
+def inspect_recordings(paths: Sequence[Path], from_s: float = 0.0) -> dict[str, Any]:
+    """Several files as one."""
+    source = RecordingSource(paths, from_s)
+    tally, topics, vessels = _Tally(source, 0.0), Counter[str](), set()
+    first_s, last_s = math.inf, -math.inf
+    for message in tally:
+        topics[TOPICS[type(message)]] += 1
+        if isinstance(message, AisReport):
+            vessels.add(message.mmsi)
+        if (time_s := time_of(message)) is not None:
+            first_s, last_s = min(first_s, time_s), max(last_s, time_s)
+    counters, description = source.counters(), description_of(paths)
+    return {
+        "file": str(paths[0]),
+        "kind": "recording",
+        "streams": [],
+        "files": [
+            {"file": str(each.path), "version": each.version, "cut": each.cut, "damaged": each.damaged_chunks}
+            for each in source.recordings
+        ],
+        "start": _iso(first_s),
+        "end": _iso(last_s),
+        "messages": {topic: topics[topic] for topic in TOPICS.values()},
+        "spokes": counters["spokes"],
+        "sample_sum": tally.sample_sum,
+        "turns": counters["turns"],
+        "data_s": round(counters["data_s"], 3),
+        "ranges_m": sorted(tally.ranges_m),
+        "ais_vessels": len(vessels),
+    } | (vars(description) if description else dict.fromkeys(("settings", "model", "model_sha256")))
+
+
+def _iso(time_s: float) -> str | None:
+    if not math.isfinite(time_s):
+        return None
+    return datetime.fromtimestamp(time_s, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _survey(path: Path, stream: Stream) -> dict[str, Any]:
@@ -107,8 +151,17 @@ class _Tally(Source):
 
 def one_turn(path: Path, stream: str | None, wanted: int | None) -> tuple[int, list[Frame]]:
     """A turn's number and frames. By default the first whole one at one range, or else the fullest."""
+    return _choose_turn(path, Acquisition(FileSource([path], stream), AcquisitionSettings()), wanted)
+
+
+def one_recorded_turn(paths: Sequence[Path], from_s: float, wanted: int | None) -> tuple[int, list[Frame]]:
+    timed = (each for path in paths for each in Recording(path).messages(from_s))
+    return _choose_turn(paths[0], (message for time_s, message in timed if time_s >= from_s), wanted)
+
+
+def _choose_turn(path: Path, messages: Iterable[Message], wanted: int | None) -> tuple[int, list[Frame]]:
     best: tuple[int, int, list[Frame]] = (0, -1, [])
-    for number, frames in enumerate(_turns(path, stream)):
+    for number, frames in enumerate(_turns(messages)):
         angle_deg = np.concatenate([[0], *(frame.angle_deg for frame in frames), [360]])
         whole = abs(np.diff(angle_deg)).max() <= MAX_GAP_DEG and len({frame.scale for frame in frames}) == 1
         if number == wanted or (wanted is None and whole):
@@ -119,11 +172,11 @@ def one_turn(path: Path, stream: str | None, wanted: int | None) -> tuple[int, l
     return best[1:]
 
 
-def _turns(path: Path, stream: str | None) -> Iterator[list[Frame]]:
+def _turns(messages: Iterable[Message]) -> Iterator[list[Frame]]:
     """From bow to bow; the first is what comes before the first crossing."""
     frames: list[Frame] = []
     spokes = 0
-    for frame in Acquisition(FileSource([path], stream), AcquisitionSettings()):
+    for frame in messages:
         if isinstance(frame, Frame):
             if frames and (frame.angle_deg[0] < frames[-1].angle_deg[-1] - 180 or spokes > MOST_TURN_SPOKES):
                 yield frames

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,34 +10,66 @@ from typer import Argument, Option
 
 from pipeline.errors import InputError
 from pipeline.text import printable
-from sapri.cli.options import AsJson, StreamName
+from sapri.cli.options import AsJson, StartTime, StreamName
 
 
 def inspect(
-    path: Annotated[Path, Argument(metavar="INPUT", help="A capture, raw CAT240, an image or a plot file.")],
+    paths: Annotated[
+        list[Path],
+        Argument(metavar="INPUT...", help="A capture, raw CAT240, an image, a plot file, or recordings."),
+    ],
     png: Annotated[Path | None, Option(metavar="FILE", help="Draw a turn of the video.")] = None,
     turn: Annotated[
         int | None, Option(min=0, metavar="N", help="Which turn; by default the first whole one.")
     ] = None,
     stream: StreamName = None,
+    start: StartTime = None,
     as_json: AsJson = False,
 ) -> None:
     """Say what a file holds, and draw a turn of its video."""
     from sapri import inspection
+    from sapri.inputs import are_recordings
+    from sapri.recording.source import start_time
 
     if not png and turn is not None:
         raise InputError("--turn chooses what --png draws, so give that too")
     if png and (png.suffix.lower() != ".png"):
         raise InputError(f"{png}: the picture's name must end in .png")
-    report = inspection.inspect(path, stream)
+    path = paths[0]
+    if are_recordings(paths):
+        if stream:
+            raise InputError(f"{path}: --stream does not apply to recordings")
+        from_s = start_time(paths, start)
+        report = inspection.inspect_recordings(paths, from_s)
+        one_turn = partial(inspection.one_recorded_turn, paths, from_s)
+    elif len(paths) > 1 or start is not None:
+        raise InputError(f"{path}: several files, and --from, apply only to Sapri's own recordings")
+    else:
+        report = inspection.inspect(path, stream)
+        one_turn = partial(inspection.one_turn, path, stream)
     if png:
         from sapri.pictures import draw_turn
 
-        if not report["streams"]:
+        if not (report["streams"] or report.get("spokes")):
             raise InputError(f"{path}: holds no radar video to draw")
-        turn, frames = inspection.one_turn(path, stream, turn)
+        turn, frames = one_turn(turn)
         draw_turn(frames, f"{printable(path.name)}, turn {turn}", png)
     print(json.dumps(report) if as_json else "\n".join(map(printable, _lines(report))))
+
+
+def _recording_lines(report: dict[str, Any]) -> Iterator[str]:
+    more = f" and {len(report['files']) - 1:,} more" * (len(report["files"]) > 1)
+    span = "from {start} to {end}".format_map(report) if report["start"] else "with no data"
+    ranges = ", ".join(f"{range_m / 1852:.3g}" for range_m in report["ranges_m"])
+    yield f"{report['file']}{more}: a recording {span}"
+    yield "  Video     {spokes:,} spokes, {turns:,} whole turns, {data_s:.1f} s".format_map(report)
+    yield f"  Range     {ranges + ' NM' if ranges else 'unknown'}"
+    yield "  Sensors   {messages[own_ship]:,} fixes of own ship, {ais_vessels:,} AIS vessels".format_map(
+        report
+    )
+    yield "  Commands  {messages[command]:,}".format_map(report)
+    if report["model"]:
+        yield "  Model     {model}, SHA-256 {model_sha256}".format_map(report)
 
 
 def _lines(report: dict[str, Any]) -> Iterator[str]:
@@ -44,6 +77,8 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield "{file}: an image of {width} x {height} pixels, with values up to {peak:g}".format_map(report)
     if report["kind"] == "plots":
         yield "{file}: {plots:,} plots in {scans:,} scans over {data_s:.0f} s".format_map(report)
+    if report["kind"] == "recording":
+        yield from _recording_lines(report)
     for stream in report["streams"]:
         ranges = ", ".join(f"{range_m / 1852:.3g}" for range_m in stream["ranges_m"])
         address = "" if stream["sender"] == "0.0.0.0" else " on {stream} from {sender}".format_map(stream)

@@ -22,6 +22,12 @@ Verbose = Annotated[bool, Option("--verbose", help="Log details, and the traceba
 StreamName = Annotated[
     str | None, Option("--stream", metavar="ADDRESS:PORT", help="Which video stream; by default the busiest.")
 ]
+StartTime = Annotated[
+    str | None,
+    Option(
+        "--from", metavar="TIME", help="Where to begin a recording: seconds from its start, or an ISO time."
+    ),
+]
 PixelSize = Annotated[
     float | None,
     Option("--pixel-m", min=0.001, max=1e5, metavar="M", help="Pixel spacing of images, in metres."),

@@ -14,6 +14,7 @@ from sapri.cli.options import (
     ModelFile,
     PixelSize,
     PlotsFile,
+    StartTime,
     StreamName,
     TargetsFile,
     Verbose,
@@ -50,7 +51,7 @@ def demo(
 
 def replay(
     inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", help="Captures, images or plot files, played in order.")
+        list[Path], Argument(metavar="INPUT...", help="Recordings, captures, images or plot files, in order.")
     ],
     speed: Annotated[
         float | None, Option(min=0.001, metavar="X", help="Times real time; by default as fast as possible.")
@@ -63,6 +64,7 @@ def replay(
     config: ConfigFile = None,
     stream: StreamName = None,
     pixel_m: PixelSize = None,
+    start: StartTime = None,
     in_process: Annotated[bool, Option("--in-process", help="Run every stage in this one process.")] = False,
     as_json: AsJson = False,
     verbose: Verbose = False,
@@ -70,10 +72,12 @@ def replay(
     """Send recordings through the chain."""
     from sapri.chain import radar_chain
     from sapri.cli.running import configure, run_and_report
-    from sapri.inputs import opener
+    from sapri.inputs import opener, replay_settings
 
     settings = configure(config, model, plots=plots, targets=targets, alarms=alarms, geojson=geojson)
-    graph = radar_chain(opener(inputs, stream, pixel_m), settings, speed)
+    open_source = opener(inputs, stream, pixel_m, start)
+    settings = replay_settings(inputs, settings, recorded=config is None)
+    graph = radar_chain(open_source, settings, speed)
     title = inputs[0].name if len(inputs) == 1 else f"{len(inputs)} files"
     if not run_and_report(
         graph,

@@ -1,0 +1,1 @@
+"""Keeps what acquisition puts out in MCAP files, and plays it again."""

@@ -1,0 +1,110 @@
+"""Plays recordings."""
+
+import math
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import structlog
+
+from pipeline.errors import InputError
+from pipeline.messages import Message
+from pipeline.stage import Counters, Source
+from sapri.recording.description import REPLAYED_TABLES, Description
+from sapri.recording.reader import Recording
+from stages.acquisition.turns import TurnCounter
+from stages.messages import Frame
+
+log = structlog.get_logger()
+
+
+class RecordingSource(Source):
+    """Gives just what acquisition gave, so it takes the place of that stage's corrections and sectors."""
+
+    def __init__(self, paths: Sequence[Path], from_s: float = 0.0) -> None:
+        self.recordings = [Recording(path) for path in paths]
+        self._from_s = from_s
+        self._bytes = sum(path.stat().st_size for path in paths)
+        self._turns = TurnCounter()
+        self._spokes = self._damaged = 0
+        self._first_s = self._last_s = self._progress = 0.0
+
+    def __iter__(self) -> Iterator[Message]:
+        from_s, done_bytes = self._from_s, 0
+        for recording in self.recordings:
+            for time_s, message in recording.messages(from_s):
+                if time_s >= from_s:
+                    from_s = 0.0
+                    self._progress = min((done_bytes + recording.position) / self._bytes, 1.0)
+                    if isinstance(message, Frame):
+                        self._count(message)
+                    yield message
+            done_bytes += recording.position
+            self._damaged += recording.damaged_chunks
+            if recording.damaged_chunks:
+                log.warning(f"{recording.path}: skipped damaged chunks", count=recording.damaged_chunks)
+            if recording.cut:
+                log.warning(f"{recording.path}: the recording is cut short, and was read as far as it goes")
+        self._progress = 1.0
+
+    def counters(self) -> Counters:
+        return {
+            "spokes": self._spokes,
+            "turns": self._turns.turns,
+            "data_s": self._last_s - self._first_s,
+            "malformed": self._damaged,
+            "progress": self._progress,
+        }
+
+    def _count(self, frame: Frame) -> None:
+        if not self._spokes:
+            self._first_s = float(frame.time_s[0])
+        self._last_s = float(frame.time_s[-1])
+        self._spokes += len(frame.time_s)
+        self._turns.add(frame.angle_deg)
+
+
+def description_of(paths: Sequence[Path]) -> Description | None:
+    """That of the first file, with a warning if a later one would give other results."""
+    described = [(path, each) for path in paths if (each := Recording(path).description)]
+    for path, description in described[1:]:
+        if _essence(description) != _essence(described[0][1]):
+            log.warning(f"{path}: was recorded with other settings or another model than {described[0][0]}")
+            break
+    return described[0][1] if described else None
+
+
+def start_time(paths: Sequence[Path], text: str | None) -> float:
+    """The Unix time that `--from` means: seconds from the start, or an ISO time, by default in UTC."""
+    recordings = [Recording(path) for path in paths]
+    if text is None:
+        return 0.0
+    try:
+        offset_s = float(text)
+    except ValueError:
+        from_s = _iso_time(text)
+    else:
+        if not 0 <= offset_s < math.inf:
+            raise InputError(f"--from takes seconds from 0 up, not {text}")
+        from_s = next(_times(recordings, 0.0), 0.0) + offset_s
+    if not any(time_s >= from_s for time_s in _times(recordings, from_s)):
+        raise InputError(f"{paths[-1]}: the recording ends before --from {text}")
+    return from_s
+
+
+def _iso_time(text: str) -> float:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError(
+            f"--from takes seconds, or a time such as 2025-06-15T15:06:40Z, not {text!r}"
+        ) from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _times(recordings: list[Recording], from_s: float) -> Iterator[float]:
+    return (time_s for recording in recordings for time_s, _ in recording.messages(from_s))
+
+
+def _essence(description: Description) -> list[object]:
+    return [description.model_sha256, *map(description.settings.get, REPLAYED_TABLES)]

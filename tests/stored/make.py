@@ -1,0 +1,65 @@
+"""Makes a recording and a model in today's formats, from the simulator: `python -m tests.stored.make`.
+
+Run it when a format gets a new version. The files of older versions stay, and are never replaced.
+"""
+
+import shutil
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from pipeline.in_process import run_in_process
+from pipeline.messages import Command, Tick
+from sapri.chain import radar_chain
+from sapri.config import Config, RecognitionSettings
+from sapri.recording import format as recording_format
+from sapri.recording.settings import RecorderSettings
+from sapri.simulator import Own, Radar, Scene, Simulation, Vessel
+from stages import model as model_format
+from stages.settings import AcquisitionSettings
+
+HERE = Path(__file__).parent
+TURNS = 8
+RADAR = Radar(spokes=256, cells=128, cell_m=15, beam_deg=4, pulse_m=40, bits=4, style="thresholded")
+SCENE = Scene(
+    vessels=(Vessel("tug", 35, 900, -600, 100, 4.0), Vessel("fishing", 22, -800, 700, 300, 3.0)),
+    own=Own(15, 5.0),
+    seed=3,
+)
+
+
+class EveryKind(Simulation):
+    def __iter__(self):
+        yield Tick(SCENE.start_s)
+        yield from super().__iter__()
+        yield Command("acknowledge", {"key": "cpa.1"})
+
+
+def make_model(path):
+    from sapri.models.examples import gather, sized_echoes
+    from sapri.training import GateRecipe, MemberRecipe, Recipe, train_ensemble
+
+    members = (MemberRecipe("gaussian_bayes"), MemberRecipe("perceptron"))
+    recipe = Recipe(members, features=("measures",), gate=GateRecipe(0))
+    train_ensemble(gather(sized_echoes, range(6)), recipe).save(path)
+
+
+def make_recording(path, model):
+    with tempfile.TemporaryDirectory() as folder:
+        config = Config(
+            acquisition=AcquisitionSettings(sector_deg=90),
+            recognition=RecognitionSettings(Path(shutil.copy(model, folder))),
+            recorder=RecorderSettings(Path(folder)),
+        )
+        run_in_process(radar_chain(partial(EveryKind, SCENE, RADAR, TURNS), config))
+        (made,) = Path(folder).glob("*.mcap")
+        shutil.copy(made, path)
+
+
+if __name__ == "__main__":
+    model = HERE / f"model-{model_format.VERSION}.npz"
+    recording = HERE / f"recording-{recording_format.VERSION}.mcap"
+    if not model.exists():
+        make_model(model)
+    if not recording.exists():
+        make_recording(recording, model)
