@@ -21,6 +21,7 @@ class Envelope(NamedTuple):
     run_id: str
     sequence: int  # counts the sender's messages, so that a gap shows a loss
     message: Message
+    sent_s: float = 0.0  # on the machine's monotonic clock
 
 
 def encode(envelope: Envelope) -> list[Any]:

@@ -1,12 +1,13 @@
 """A stage's sockets: lossless edges to the next stages, and a lossy tap for onlookers."""
 
+import time
 from collections.abc import Sequence
-from itertools import count
+from pathlib import Path
 
 import zmq
 
 from pipeline.codec import Envelope, decode, encode
-from pipeline.messages import Message
+from pipeline.messages import End, Message
 from pipeline.run_directory import RunDirectory
 
 Socket = zmq.Socket[bytes]
@@ -14,6 +15,8 @@ Socket = zmq.Socket[bytes]
 # Queues count messages, not bytes, so they are short.
 EDGE_QUEUE = 8
 TAP_QUEUE = 64
+LIVE_QUEUE = 256  # holds a burst; the consumer skips what has grown old
+CONNECT_MS = 200
 
 
 def open_socket(kind: int, queue: int) -> Socket:
@@ -30,44 +33,59 @@ def receive(socket: Socket) -> Envelope:
     return decode(frames)
 
 
+def bind(socket: Socket, address: str) -> None:
+    socket.bind(address)
+    Path(address.removeprefix("ipc://")).chmod(0o660)  # the folder decides who gets this far
+
+
 class Inlet:
     """Where all of a stage's inputs arrive. Each sender's messages keep their order."""
 
-    def __init__(self, address: str) -> None:
-        self._socket = open_socket(zmq.PULL, EDGE_QUEUE)
-        self._socket.bind(address)
+    def __init__(self, address: str, live: bool) -> None:
+        self._socket = open_socket(zmq.PULL, LIVE_QUEUE if live else EDGE_QUEUE)
+        bind(self._socket, address)
 
-    def has_message(self) -> bool:
-        return bool(self._socket.poll(0))
+    def has_message(self, wait_s: float = 0.0) -> bool:
+        return bool(self._socket.poll(int(1000 * wait_s)))
 
-    def receive(self) -> Message:
-        return receive(self._socket).message
+    def receive(self) -> Envelope:
+        return receive(self._socket)
 
 
 class Outlet:
-    """Sends a stage's output to each consumer, waiting for a slow one, and to whoever watches the tap."""
+    """Sends a stage's output to each consumer, and to whoever watches the tap.
 
-    def __init__(self, directory: RunDirectory, stage: str, consumers: Sequence[str]) -> None:
-        self._run_id = directory.run_id
-        self._sequence = count()
-        self._edges = [open_socket(zmq.PUSH, EDGE_QUEUE) for _ in consumers]
+    It waits for a consumer that is slow or absent, unless it is live: then that one misses the message.
+    """
+
+    def __init__(self, directory: RunDirectory, stage: str, consumers: Sequence[str], live: bool) -> None:
+        self.sent = self.dropped = 0
+        self._run_id, self._live = directory.run_id, live
+        self._edges = [open_socket(zmq.PUSH, LIVE_QUEUE if live else EDGE_QUEUE) for _ in consumers]
         for edge, consumer in zip(self._edges, consumers, strict=True):
             edge.immediate = 1
             edge.reconnect_ivl = 10
             edge.connect(directory.inlet(consumer))
         self._tap = open_socket(zmq.XPUB, TAP_QUEUE)
-        self._tap.bind(directory.tap(stage))
+        bind(self._tap, directory.tap(stage))
         self._watched = False
 
     def send(self, message: Message) -> None:
-        sequence = next(self._sequence)
+        if self._live and not self.sent:
+            for edge in self._edges:
+                edge.poll(CONNECT_MS, zmq.POLLOUT)
+        self.sent += 1
         sockets = [*self._edges, self._tap] if self._is_watched() else self._edges
         if sockets:
-            *frames, last = encode(Envelope(self._run_id, sequence, message))
+            flags = zmq.DONTWAIT.value if self._live and not isinstance(message, End) else 0
+            *frames, last = encode(Envelope(self._run_id, self.sent - 1, message, time.monotonic()))
             for socket in sockets:
-                for frame in frames:
-                    socket.send(frame, zmq.SNDMORE, copy=False)
-                socket.send(last, copy=False)
+                try:
+                    for frame in frames:
+                        socket.send(frame, flags | zmq.SNDMORE.value, copy=False)
+                    socket.send(last, flags, copy=False)
+                except zmq.Again:
+                    self.dropped += 1
 
     def _is_watched(self) -> bool:
         # XPUB tells of the first watcher to come, and of the last to go.

@@ -20,9 +20,12 @@ class Node:
 
 
 class Graph:
-    """One source, then stages, each listed after all that feed it."""
+    """One source, then stages, each listed after all that feed it.
 
-    def __init__(self, source: Node, *stages: Node) -> None:
+    A `live` graph never waits for a slow or dead stage: it drops messages, and counts them.
+    """
+
+    def __init__(self, source: Node, *stages: Node, live: bool = False) -> None:
         known = {source.name}
         for node in stages:
             if node.name in known:
@@ -30,6 +33,7 @@ class Graph:
             if not node.inputs or not known.issuperset(node.inputs):
                 raise ValueError(f"stage {node.name} must be fed by stages listed before it")
             known.add(node.name)
+        self.live = live
         self.source = source
         self.stages = stages
         self.nodes = (source, *stages)
@@ -44,6 +48,11 @@ class StageReport:
     busy_s: float = 0.0  # processor time of the work loop
     counters: Counters = field(default_factory=dict)
     snapshot: list[Message] = field(default_factory=list)
+    messages: int = 0  # sent so far
+    delay_s: float = 0.0  # the longest that a message waited for it, since its last report
+    dropped: int = 0
+    restarts: int = 0
+    up: bool = True
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Log lines, on stderr: stdout is for results."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -9,6 +10,8 @@ import structlog
 from structlog.typing import EventDict
 
 from pipeline.text import printable
+
+_PRIORITIES = {"debug": "<7>", "info": "<6>", "warning": "<4>", "error": "<3>", "critical": "<2>"}
 
 
 def write_log_line(line: str) -> None:
@@ -25,7 +28,14 @@ def configure_logs(write: Callable[[str], None] = write_log_line, *, level: str 
     )
 
 
+def _stderr_is_journal() -> bool:
+    # The variable is inherited, so it counts only if it names this very stream.
+    stream = os.fstat(2)
+    return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
+
+
 def _render(_: object, level: str, event: EventDict) -> str:
     trace = event.pop("exception", "")
     words = [f"{level}:", str(event.pop("event")), *(f"{key}={value}" for key, value in event.items())]
-    return f"{printable(' '.join(words))}\n{trace}".rstrip()
+    priority = _PRIORITIES[level] if _stderr_is_journal() else ""
+    return f"{priority}{printable(' '.join(words))}\n{trace}".rstrip()

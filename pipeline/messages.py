@@ -30,6 +30,8 @@ class Record:
 class Message(Record):
     """A record that travels on its own."""
 
+    perishable: ClassVar[bool] = False  # a live stage that has fallen behind skips it
+
 
 class Tick(Message):
     """A time mark. A live source sends them even when it has no data: stages have no other clock."""

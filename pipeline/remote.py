@@ -47,7 +47,7 @@ class Tap:
         while self._socket.poll(0):
             envelope = receive(self._socket)
             if self._next_sequence is not None:
-                self.missed += envelope.sequence - self._next_sequence
+                self.missed += max(envelope.sequence - self._next_sequence, 0)  # a restart counts anew
             self._next_sequence = envelope.sequence + 1
             yield envelope.message
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from pipeline.errors import InputError
 
 _PREFIX = "sapri-"
+_SERVICE_BASE = Path("/run/sapri")
 _MANIFEST = "stages.json"
 _MAX_SOCKET_PATH_BYTES = 103  # 107 on Linux, 103 on macOS
 
@@ -55,32 +56,35 @@ class RunDirectory:
 @contextmanager
 def new_run_directory(stages: Sequence[str]) -> Iterator[RunDirectory]:
     """Make a directory and hold it for the length of a run. Clears away those of killed runs."""
-    for old in _run_directories():
+    for old in _run_directories(_base()):
         if not old.is_running():
             shutil.rmtree(old.path, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=_PREFIX, dir=_base()) as name, _locked(name, fcntl.LOCK_EX):
         directory = RunDirectory(Path(name), tuple(stages))
         if len(os.fsencode(directory.tap(stages[-1]).removeprefix("ipc://"))) > _MAX_SOCKET_PATH_BYTES:
             raise InputError(f"{_base()}: path too long for sockets; set XDG_RUNTIME_DIR to a shorter one")
+        if "RUNTIME_DIRECTORY" in os.environ:
+            directory.path.chmod(0o750)  # a service's operators are in its group
         (directory.path / _MANIFEST).write_text(json.dumps(list(stages)))
         yield directory
 
 
 def running() -> list[RunDirectory]:
-    """This user's runs that are under way."""
-    return [directory for directory in _run_directories() if directory.is_running()]
+    """The runs that are under way: this user's, and the service's."""
+    bases = dict.fromkeys((_base(), _SERVICE_BASE))
+    return [directory for base in bases for directory in _run_directories(base) if directory.is_running()]
 
 
 def _base() -> Path:
-    runtime = os.environ.get("XDG_RUNTIME_DIR", "")
+    runtime = os.environ.get("RUNTIME_DIRECTORY") or os.environ.get("XDG_RUNTIME_DIR", "")
     # After `su`, the variable still names the first user's folder.
     return Path(runtime if os.access(runtime, os.W_OK) else tempfile.gettempdir()).absolute()
 
 
-def _run_directories() -> Iterator[RunDirectory]:
-    for path in sorted(_base().glob(_PREFIX + "?" * 8)):
+def _run_directories(base: Path) -> Iterator[RunDirectory]:
+    for path in sorted(base.glob(_PREFIX + "?" * 8)):
         try:
-            if path.lstat().st_uid == os.getuid():
+            if base == _SERVICE_BASE or path.lstat().st_uid == os.getuid():
                 yield RunDirectory.open(path)
         except (OSError, ValueError):
             continue  # not a run, or one that is just starting or ending

@@ -12,6 +12,9 @@ Counters = dict[str, float]
 class Observable:
     """What a runner asks for several times a second, to show how the run is going."""
 
+    def resume(self, earlier: Counters) -> None:
+        """Called before the first message, if this takes over from a process that last reported `earlier`."""
+
     def counters(self) -> Counters:
         """Totals so far. A finite source includes `progress`, from 0 to 1."""
         return {}
@@ -73,6 +76,10 @@ class Series(Stage):
 
     def counters(self) -> Counters:
         return {name: value for stage in self._stages for name, value in stage.counters().items()}
+
+    def resume(self, earlier: Counters) -> None:
+        for stage in self._stages:
+            stage.resume(earlier)
 
     def snapshot(self) -> list[Message]:
         return [message for stage in self._stages for message in stage.snapshot()]

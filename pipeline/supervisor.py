@@ -1,25 +1,26 @@
 """Runs a graph with a process for each stage, joined by ZeroMQ."""
 
-import os
-import signal
-import subprocess
-import sys
+import math
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from multiprocessing.connection import Connection, Pipe, wait
+from dataclasses import replace
+from multiprocessing.connection import wait
 from threading import Event
 
+import structlog
+
+from pipeline.children import Child
 from pipeline.errors import RunError
 from pipeline.graph import REPORT_EVERY_S, Graph, RunReport, StageReport, Watcher
 from pipeline.logs import write_log_line
-from pipeline.run_directory import new_run_directory
+from pipeline.run_directory import RunDirectory, new_run_directory
 from pipeline.worker import Assignment, Signal
 
 DRAIN_TIMEOUT_S = 20.0
-# Each stage is one of many processes; a pool of threads in each would only fight for the cores.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+LONGEST_BACK_OFF_S = 30.0
+SETTLED_S = 60.0  # a stage that has lasted so long starts its back-off anew
+RESPONSIVE_S = 2.0
+
+log = structlog.get_logger()
 
 
 def run_in_processes(
@@ -27,102 +28,119 @@ def run_in_processes(
 ) -> RunReport:
     """Run to the end of the source, or until `stop` is set, and drain. `watch` sees the progress.
 
-    A stage that fails or dies fails the run. However it ends, no process or socket is left.
+    A stage that fails or dies fails the run, unless the graph is live and has started: then the
+    stage is started again while the others go on. However it ends, no process or socket is left.
     """
-    with new_run_directory([node.name for node in graph.nodes]) as directory, ExitStack() as cleanup:
-        children = [cleanup.enter_context(_spawn(node.name)) for node in graph.nodes]
-        for child, node in zip(children, graph.nodes, strict=True):
-            child.tell(Assignment(node, graph.consumers(node.name), directory, verbose))
-        return _Supervisor(children, RunReport(directory=directory.path), watch).supervise(stop or Event())
-
-
-@dataclass
-class _Child:
-    name: str
-    process: subprocess.Popen[bytes]
-    line: Connection
-    drained: bool = False
-
-    def tell(self, order: object) -> None:
-        with suppress(ConnectionError):  # a death shows on reading, with its cause
-            self.line.send(order)
-
-    def hear(self) -> object:
+    with new_run_directory([node.name for node in graph.nodes]) as directory:
+        supervisor = _Supervisor(graph, directory, watch, verbose)
         try:
-            return self.line.recv()
-        except (EOFError, ConnectionError):
-            status = self.process.wait()
-            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            raise RunError(f"stage {self.name} died ({cause})") from None
-
-
-@contextmanager
-def _spawn(name: str) -> Iterator[_Child]:
-    ours, theirs = Pipe()
-    with theirs:
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from pipeline.worker import main; main()", name],
-            stdin=theirs.fileno(),
-            close_fds=False,  # a file may be one of the shell's, such as /dev/fd/63
-            process_group=0,  # Ctrl-C reaches only the supervisor, which drains the stages in order
-            env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)},
-        )
-    with ours, process:
-        try:
-            yield _Child(name, process, ours)
+            return supervisor.supervise(stop or Event())
         finally:
-            process.kill()
+            for child in supervisor.children.values():
+                child.end()
 
 
 class _Supervisor:
-    def __init__(self, children: list[_Child], report: RunReport, watch: Watcher) -> None:
-        self._children = children
-        self._report = report
-        self._watch = watch
-        self._start = self._watched = 0.0
+    def __init__(self, graph: Graph, directory: RunDirectory, watch: Watcher, verbose: bool) -> None:
+        self.children: dict[str, Child] = {}
+        self._graph, self._watch = graph, watch
+        self._assignments = {
+            node.name: Assignment(node, graph.consumers(node.name), directory, verbose, graph.live)
+            for node in graph.nodes
+        }
+        self._report = RunReport(directory=directory.path)
+        self._earlier: dict[str, StageReport] = {}  # each restarted stage's last report before its end
+        self._back_off_s = dict.fromkeys(self._assignments, 0.0)
+        self._due_s: dict[str, float] = {}  # the stages that wait for their restart
+        self._start_s = self._watched_s = 0.0
 
     def supervise(self, stop: Event) -> RunReport:
-        source = self._children[0]
-        while len(self._report.stages) < len(self._children):
+        for name in self._assignments:
+            self.children[name] = Child(name)
+        for name, child in self.children.items():
+            child.tell(self._assignments[name])
+        while len(self._report.stages) < len(self.children):
             if stop.is_set():
                 return self._report
             self._listen()
-        self._report.stages = {child.name: self._report.stages[child.name] for child in self._children}
-        self._report.started, self._start = True, time.monotonic()
-        source.tell(Signal.START)
-        while self._undrained() and not stop.is_set():
+        self._report.stages = {name: self._report.stages[name] for name in self._assignments}
+        self._report.started, self._start_s = True, time.monotonic()
+        source = self._graph.source.name
+        self.children[source].expect_news()
+        self.children[source].tell(Signal.START)
+        while not stop.is_set() and self._goes_on():
             self._listen()
-        source.tell(Signal.STOP)
-        deadline = time.monotonic() + DRAIN_TIMEOUT_S
-        while self._undrained():
-            if time.monotonic() > deadline:
-                raise RunError(f"stopped before these stages had drained: {', '.join(self._undrained())}")
-            self._listen()
+            if self._graph.live:
+                self._heal()
+        self._drain(self.children.get(source))
         self._watch(self._report)
         return self._report
 
-    def _undrained(self) -> list[str]:
-        return [child.name for child in self._children if not child.drained]
+    def _goes_on(self) -> bool:
+        """A live stage cannot be restarted once the end of the stream is on its way."""
+        drained = [child.drained for child in self.children.values()]
+        return not (any(drained) if self._graph.live else all(drained))
+
+    def _drain(self, source: Child | None) -> None:
+        if source:
+            source.tell(Signal.STOP)
+        deadline_s = time.monotonic() + DRAIN_TIMEOUT_S
+        while undrained := [name for name, child in self.children.items() if not child.drained]:
+            if self._due_s or time.monotonic() > deadline_s:
+                cause = f"stopped before these stages had drained: {', '.join(undrained)}"
+                if not self._graph.live:
+                    raise RunError(cause)
+                log.warning(cause)
+                return
+            self._listen()
 
     def _listen(self) -> None:
-        ready = wait([child.line for child in self._children], REPORT_EVERY_S)
-        for child in self._children:
-            if child.line in ready:
-                self._take(child, child.hear())
-        now = time.monotonic()
+        ready = wait([child.line for child in self.children.values()], REPORT_EVERY_S)
+        for child in [child for child in self.children.values() if child.line in ready]:
+            self._take(child, child.hear())
+        now_s = time.monotonic()
         if self._report.started:
-            self._report.wall_s = now - self._start
-        if now > self._watched + REPORT_EVERY_S:
-            self._watched = now
+            self._report.wall_s = now_s - self._start_s
+        if now_s > self._watched_s + REPORT_EVERY_S:
+            self._watched_s = now_s
             self._watch(self._report)
 
-    def _take(self, child: _Child, news: object) -> None:
+    def _take(self, child: Child, news: object) -> None:
         match news:
             case StageReport():
+                if earlier := self._earlier.get(child.name):
+                    news.restarts, news.dropped = earlier.restarts, earlier.dropped + news.dropped
                 self._report.stages[child.name] = news
             case str():
                 write_log_line(news)
+            case Exception() if self._graph.live and self._report.started:
+                self._give_up(child, str(news))
             case Exception():
                 raise news
             case Signal.DRAINED:
                 child.drained = True
+
+    def _heal(self) -> None:
+        for name, child in list(self.children.items()):
+            if child.silent_s > RESPONSIVE_S:
+                self._report.stages[name].up = False
+            if child.is_hung() and not child.line.poll():  # else it is this process that was held up
+                self._give_up(child, f"stage {name} hangs")
+        for name in [name for name, due_s in self._due_s.items() if due_s <= time.monotonic()]:
+            del self._due_s[name]
+            child = self.children[name] = Child(name)
+            child.tell(replace(self._assignments[name], earlier=self._earlier[name].counters))
+            child.tell(Signal.START)
+
+    def _give_up(self, child: Child, cause: str) -> None:
+        """What was queued for the stage is lost with it, so no message can crash it twice."""
+        name, now_s = child.name, time.monotonic()
+        self.children.pop(name).end()
+        wait_s = self._back_off_s[name] if now_s - child.born_s < SETTLED_S else 0.0
+        self._due_s[name] = now_s + wait_s
+        self._back_off_s[name] = min(max(2 * wait_s, 0.25), LONGEST_BACK_OFF_S)
+        last = self._report.stages[name]
+        self._earlier[name] = self._report.stages[name] = replace(
+            last, up=False, restarts=last.restarts + 1, delay_s=math.nan, snapshot=[]
+        )
+        log.error(cause, restart_in_s=wait_s)

@@ -17,7 +17,10 @@ from pipeline.graph import REPORT_EVERY_S, Node, StageReport
 from pipeline.logs import configure_logs
 from pipeline.messages import Command, End, Message
 from pipeline.run_directory import RunDirectory
-from pipeline.stage import Source, Stage
+from pipeline.stage import Counters, Source, Stage
+
+OLDEST_S = 2.0  # a live stage skips a perishable message that has waited longer
+IDLE_REPORT_S = 0.5
 
 log = structlog.get_logger()
 
@@ -28,6 +31,8 @@ class Assignment:
     consumers: list[str]
     directory: RunDirectory
     verbose: bool
+    live: bool
+    earlier: Counters | None = None  # the last counters of the process that this one replaces
 
 
 class Signal(Enum):
@@ -43,6 +48,7 @@ class Worker:
         self._line = line
         self._assignment = assignment
         self._orders = {Signal.START: Event(), Signal.STOP: Event()}
+        self._skipped, self._delay_s, self._reported_s = 0, 0.0, 0.0
 
     def run(self) -> None:
         name = self._assignment.node.name
@@ -66,27 +72,39 @@ class Worker:
             os._exit(0)  # the run is over, or the supervisor was killed
 
     def _work(self) -> None:
-        node, directory = self._assignment.node, self._assignment.directory
+        node, directory, live = self._assignment.node, self._assignment.directory, self._assignment.live
         # Kept on self: closing a socket before the sink has drained would lose what it queues.
-        self._inlet = Inlet(directory.inlet(node.name))
-        self._outlet = Outlet(directory, node.name, self._assignment.consumers)
-        built = node.build()
-        self._line.send(StageReport(os.getpid()))
-        messages = self._produce(built) if isinstance(built, Source) else self._consume(built)
-        start, reported = time.thread_time(), 0.0
-
-        def report() -> None:
-            busy_s = time.thread_time() - start
-            self._line.send(StageReport(os.getpid(), busy_s, built.counters(), built.snapshot()))
-
-        for message in messages:
+        self._inlet = Inlet(directory.inlet(node.name), live)
+        self._outlet = Outlet(directory, node.name, self._assignment.consumers, live)
+        self._built = built = node.build()
+        if self._assignment.earlier is not None:
+            built.resume(self._assignment.earlier)
+        self._start_s = time.thread_time()
+        self._report()
+        for message in self._produce(built) if isinstance(built, Source) else self._consume(built):
             self._outlet.send(message)
-            if time.monotonic() > reported + REPORT_EVERY_S:
-                report()
-                reported = time.monotonic()
+            self._report_if_due()
         self._outlet.send(End())
-        report()
+        self._report()
         self._line.send(Signal.DRAINED)
+
+    def _report_if_due(self) -> None:
+        if time.monotonic() > self._reported_s + REPORT_EVERY_S:
+            self._report()
+
+    def _report(self) -> None:
+        """Sent from the work loop, so that a hung stage falls silent."""
+        report = StageReport(
+            os.getpid(),
+            time.thread_time() - self._start_s,
+            self._built.counters(),
+            self._built.snapshot(),
+            self._outlet.sent,
+            self._delay_s,
+            self._skipped + self._outlet.dropped,
+        )
+        self._line.send(report)
+        self._delay_s, self._reported_s = 0.0, time.monotonic()
 
     def _produce(self, source: Source) -> Iterator[Message]:
         self._orders[Signal.START].wait()
@@ -97,15 +115,26 @@ class Worker:
     def _commands(self) -> Iterator[Command]:
         while self._inlet.has_message():
             try:
-                if not isinstance(command := self._inlet.receive(), Command):
+                if not isinstance(command := self._inlet.receive().message, Command):
                     raise WireError("not a command")
                 yield command
             except WireError as error:
                 log.warning("ignored a message on the control socket", cause=str(error))
 
     def _consume(self, stage: Stage) -> Iterator[Message]:
-        for _ in self._assignment.node.inputs:
-            while not isinstance(message := self._inlet.receive(), End):
+        live, open_inputs = self._assignment.live, len(self._assignment.node.inputs)
+        while open_inputs:
+            self._report_if_due()
+            if live and not self._inlet.has_message(IDLE_REPORT_S):
+                continue
+            *_, message, sent_s = self._inlet.receive()
+            waited_s = time.monotonic() - sent_s
+            self._delay_s = max(self._delay_s, waited_s)
+            if isinstance(message, End):
+                open_inputs -= 1
+            elif live and message.perishable and waited_s > OLDEST_S:
+                self._skipped += 1
+            else:
                 yield from stage.process(message)
         yield from stage.finish()
 

@@ -23,12 +23,18 @@ VOTE_DEADLINE_S = 0.25
 
 
 def radar_chain(
-    open_source: Opener, config: Config, speed: float | None = None, *, live: bool = False
+    open_source: Opener,
+    config: Config,
+    speed: float | None = None,
+    *,
+    live: bool = False,
+    unattended: bool = False,
 ) -> Graph:
     """The whole chain, fed as fast as it can go, or at `speed` times real time.
 
-    Only a `live` one goes on without a classifier that is late.
+    A `live` or `unattended` one never waits for a stage, and restarts one that fails.
     """
+    unattended |= live
     model = _radar_model(config.recognition.model or DEFAULT_MODEL)
     if scenes.PART in model.parts:
         front = _scene_chain(open_source, config, speed, model)
@@ -43,8 +49,13 @@ def radar_chain(
         *front.nodes,
         *_recorder_if_any(config),
         *classifiers,
-        Node("combiner", partial(_combiner, model, live), ("features", *(node.name for node in classifiers))),
+        Node(
+            "combiner",
+            partial(_combiner, model, unattended),
+            ("features", *(node.name for node in classifiers)),
+        ),
         Node("tactical", partial(_tactical, config, live), ("combiner",)),
+        live=unattended,
     )
 
 

@@ -3,8 +3,11 @@
 import difflib
 import tomllib
 from dataclasses import dataclass, fields, is_dataclass, replace
+from ipaddress import IPv4Address
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args
+
+from annotated_types import Interval
 
 from pipeline.errors import InputError
 from sapri.recording.settings import RecorderSettings
@@ -28,6 +31,12 @@ class RecognitionSettings:
 
 
 @dataclass(frozen=True)
+class MetricsSettings:
+    port: Annotated[int, Interval(ge=1, le=65535)] | None = None  # serves Prometheus metrics
+    address: IPv4Address = IPv4Address("127.0.0.1")
+
+
+@dataclass(frozen=True)
 class Config:
     input: InputSettings = InputSettings()
     acquisition: AcquisitionSettings = AcquisitionSettings()
@@ -39,6 +48,7 @@ class Config:
     alarms: AlarmSettings = AlarmSettings()
     output: OutputSettings = OutputSettings()
     recorder: RecorderSettings = RecorderSettings()
+    metrics: MetricsSettings = MetricsSettings()
 
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
 

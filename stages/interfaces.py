@@ -3,7 +3,7 @@
 import socket
 from typing import NamedTuple
 
-import psutil  # type: ignore[import-untyped,unused-ignore]
+import psutil
 
 
 class Interface(NamedTuple):

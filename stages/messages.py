@@ -67,6 +67,8 @@ MEASURES: Final = (
 class Frame(Message):
     """Consecutive spokes at one range scale, a row of `video` each."""
 
+    perishable = True
+
     video: Video
     full_scale: float  # the largest value that a cell can hold
     start_m: float  # range of the middle of the first cell
@@ -190,6 +192,8 @@ class Patches(Record):
 class Echoes(Message):
     """The echoes that were completed by one frame; often none."""
 
+    perishable = True
+
     sweep: Sweep
     plots: Plots | Boxes
     patches: Patches
@@ -205,6 +209,8 @@ class Candidates(Message):
 
 class Features(Message):
     """Echoes as the classifiers see them."""
+
+    perishable = True
 
     batch: int  # counts these messages, so that votes find their plots
     sweep: Sweep
@@ -223,6 +229,8 @@ class Votes(Message):
 
 class Classified(Message):
     """Plots with their class, and the votes that it rests on."""
+
+    perishable = True
 
     sweep: Sweep
     plots: Plots | Boxes

@@ -8,7 +8,7 @@ import typer
 
 from pipeline.errors import InputError, RunError
 from pipeline.text import printable
-from sapri.cli import inspect, orders, play, recognition, run, simulate, tap
+from sapri.cli import inspect, orders, play, recognition, run, simulate, status, tap
 
 app = typer.Typer(
     help="Finds, classifies and tracks vessels in marine radar video. An advisory aid only.",
@@ -21,6 +21,8 @@ COMMANDS: list[Callable[..., None]] = [
     play.demo,
     run.run,
     play.replay,
+    status.status,
+    status.check,
     tap.tap,
     orders.acknowledge,
     orders.acquire,

@@ -45,7 +45,12 @@ def demo(
     settings = configure(
         config, model, TYPES_MODEL, plots=plots, targets=targets, alarms=alarms, geojson=geojson
     )
-    graph = radar_chain(partial(Simulation, demo_scene(seed, FINE_SCALE), FINE_RADAR, turns), settings, speed)
+    graph = radar_chain(
+        partial(Simulation, demo_scene(seed, FINE_SCALE), FINE_RADAR, turns),
+        settings,
+        speed,
+        unattended=speed <= 1,
+    )
     run_and_report(graph, "Simulated sea", settings, live_table=True, as_json=as_json, verbose=verbose)
 
 

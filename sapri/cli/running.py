@@ -21,6 +21,7 @@ from pipeline.logs import configure_logs
 from pipeline.supervisor import run_in_processes
 from sapri.cli.screen import Screen, target_table
 from sapri.config import Config, load_config
+from sapri.monitor import Monitor
 from stages.tactical.outputs.line_file import is_stdout
 
 
@@ -77,11 +78,20 @@ def run_and_report(
 ) -> bool:
     """Returns whether the input was played to its end."""
     configure_logs(level="debug" if verbose else "info")
-    with _stopped_by_signals() as stop, Screen(title, live_table=live_table) as screen:
+    with (
+        _stopped_by_signals() as stop,
+        Screen(title, live_table=live_table) as screen,
+        Monitor(config.metrics) as monitor,
+    ):
+
+        def watch(report: RunReport) -> None:
+            screen.show(report)
+            monitor.show(report, stopping=stop.is_set())
+
         if in_process:
-            report = run_in_process(graph, screen.show, stop)
+            report = run_in_process(graph, watch, stop)
         else:
-            report = run_in_processes(graph, screen.show, stop, verbose=verbose)
+            report = run_in_processes(graph, watch, stop, verbose=verbose)
     if report.started:
         summary = summarise(report)
         piped = any(map(is_stdout, config.output.line_files))
@@ -99,11 +109,11 @@ def run_and_report(
 def summarise(report: RunReport) -> dict[str, Any]:
     read, tracked = report.stages["acquisition"].counters, report.stages["tactical"].counters
     return {name: read[name] for name in ("images",) if name in read} | {
-        "spokes": read["spokes"],
+        "spokes": read.get("spokes", 0),
         "turns": read["turns"],
         "plots": tracked["plots"],
         "targets": tracked["targets"],
-        "dropped": sum(stage.counters.get("dropped", 0) for stage in report.stages.values()),
+        "dropped": sum(stage.dropped + stage.counters.get("dropped", 0) for stage in report.stages.values()),
         "unsent": tracked.get("unsent", 0) + tracked.get("unwritten", 0),
         "malformed": read.get("malformed", 0),
         "incomplete": read.get("incomplete", 0),

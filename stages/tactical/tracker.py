@@ -75,8 +75,13 @@ class Tracker(Stage):
             return []
         return self._report(self._step(self._beam(self._antenna), final=True))
 
+    def resume(self, earlier: Counters) -> None:
+        # The last report may be a moment old, and no more than a full table can have begun since.
+        self._last_id = int(earlier.get("last_id", 0)) + len(self._table)
+        self._counters = {name: earlier.get(name, 0) for name in self._counters}
+
     def counters(self) -> Counters:
-        return dict(self._counters)
+        return self._counters | {"last_id": self._last_id}
 
     @property
     def _tracks(self) -> Table:

@@ -27,7 +27,7 @@ def test_a_transposed_array_is_not_scrambled(side):
 
 
 def test_nested_records_and_the_envelope_arrive():
-    run_id, sequence, message = over_the_wire(Command("at", {"when": Tick(np.float32(1.5))}))
+    run_id, sequence, message, _ = over_the_wire(Command("at", {"when": Tick(np.float32(1.5))}))
     assert (run_id, sequence, message.name, message.arguments["when"].time_s) == ("run", 7, "at", 1.5)
 
 

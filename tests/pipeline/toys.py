@@ -18,6 +18,10 @@ class Block(Message):
     values: np.ndarray
 
 
+class Video(Block):
+    perishable = True
+
+
 class Blocks(Source):
     def __init__(self, total, size=10):
         self.numbers = count() if total is None else range(total)

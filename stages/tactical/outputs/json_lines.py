@@ -51,6 +51,10 @@ class JsonLines(Stage):
             self._start()
         return ()
 
+    def resume(self, earlier: Counters) -> None:
+        for file in self._files.values():
+            file.keep()
+
     def counters(self) -> Counters:
         return {"unwritten": sum(health.dropped for health in self._healths)}
 

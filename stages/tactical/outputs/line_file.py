@@ -51,6 +51,10 @@ class LineFile:
                     self._file.truncate(self._file.tell() - written)
             raise RunError(f"{self._path}: cannot write: {error.strerror}") from None
 
+    def keep(self) -> None:
+        """Add to what the file holds."""
+        self._stale = False
+
     def close(self) -> None:
         self._file.close()
 
@@ -79,6 +83,9 @@ class LiveLineFile:
     def write(self, lines: Sequence[bytes]) -> None:
         self._outbox.put(lines)
         self._health.log()
+
+    def keep(self) -> None:
+        self._file.keep()
 
     def close(self) -> None:
         self._closed = True

@@ -24,6 +24,15 @@ PLOTS = Plots(
 MESSAGE = classified(Sweep(6, 1, 10), PLOTS, np.array([1, -1]))
 
 
+def test_a_restarted_writer_keeps_what_the_file_held(tmp_path):
+    (tmp_path / "plots").write_text("{}\n")
+    writer = JsonLines(tmp_path / "plots", None)
+    writer.resume({})
+    writer.process(MESSAGE)
+    writer.finish()
+    assert len((tmp_path / "plots").read_text().splitlines()) == 3
+
+
 def test_plot_rows():
     first, second = plot_rows(MESSAGE)
     assert first == {

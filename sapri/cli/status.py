@@ -1,0 +1,62 @@
+"""The commands that say whether a chain is well, and whether a configuration is."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from pipeline.text import printable
+from sapri.cli.options import AsJson
+from sapri.cli.tap import find_run
+
+
+def status(
+    as_json: AsJson = False,
+    run: Annotated[str | None, Option(metavar="ID", help="Which chain, if several are running.")] = None,
+) -> None:
+    """Say how a running chain is. The exit status is 0 only if it is healthy."""
+    from pipeline.run_directory import running
+    from sapri.monitor import read_status
+
+    report: dict[str, Any] = {"healthy": False, "faults": ["no chain is running"], "stages": {}, "inputs": {}}
+    if running():
+        report = read_status(find_run(run).path)
+    print(json.dumps(report) if as_json else "\n".join(map(printable, _lines(report))))
+    raise Exit(0 if report["healthy"] else 1)
+
+
+def check(
+    config: Annotated[Path, Argument(metavar="CONFIG", help="Settings, in TOML.")], as_json: AsJson = False
+) -> None:
+    """Check a configuration, its model and its coastline, and start nothing."""
+    from pipeline.stage import Source
+    from sapri.chain import radar_chain
+    from sapri.cli.running import configure
+
+    settings = configure(config, live=True)
+    radar_chain(Source, settings, live=True)
+    if settings.plots.coastline:
+        from stages.segmentation.coastline import Coastline
+
+        Coastline(settings.plots.coastline)
+    print(json.dumps({"valid": True}) if as_json else printable(f"{config}: valid"))
+
+
+def _lines(report: dict[str, Any]) -> Iterator[str]:
+    yield "Healthy" if report["healthy"] else f"Not healthy: {'; '.join(report['faults'])}"
+    if not report["stages"]:
+        return
+    yield f"{'stage':<31}{'pid':>8}{'out/s':>7}{'delay ms':>9}{'dropped':>8}{'restarts':>9}{'MiB':>6}"
+    for name, stage in report["stages"].items():
+        delay, memory = _number(stage["delay_s"], 1e-3), _number(stage["memory_bytes"], 2**20)
+        counts = f"{stage['dropped']:>8}{stage['restarts']:>9}"
+        yield f"{name:<31}{stage['pid']:>8}{stage['messages_per_s']:>7.0f}{delay:>9}{counts}{memory:>6}"
+    for name, feed in report["inputs"].items():
+        yield f"{name}: " + ("never heard" if feed["age_s"] is None else f"heard {feed['age_s']:.1f} s ago")
+    yield "{malformed} malformed packets, {sensor_failures} failed connections".format_map(report["errors"])
+
+
+def _number(value: float | None, unit: float) -> str:
+    return "-" if value is None else f"{value / unit:.0f}"

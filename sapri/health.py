@@ -1,0 +1,71 @@
+"""Judges a running chain. A blind or crippled one is never healthy."""
+
+import math
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from pipeline.graph import RunReport, StageReport
+
+INPUTS = ("video", "heading", "position", "ais")
+OLDEST_S = {"video": 5.0, "heading": 5.0, "position": 12.0}  # AIS may rightly be silent
+DROPS_LINGER_S = 2.0
+
+Status = dict[str, Any]
+
+
+class Health:
+    """Turns successive reports into a status, with rates."""
+
+    def __init__(self) -> None:
+        self._before: dict[str, tuple[float, int, float]] = {}  # time, messages, drops
+        self._dropped_s: dict[str, float] = {}
+
+    def status(self, report: RunReport) -> Status:
+        if not report.started:
+            return {"healthy": False, "faults": ["starting"], "stages": {}, "inputs": {}}
+        stages = {name: self._stage(name, stage, report.wall_s) for name, stage in report.stages.items()}
+        read = report.stages["acquisition"].counters
+        inputs: Status = {name: {"age_s": _known(read.get(f"{name}_age_s"))} for name in INPUTS}
+        inputs["video"] |= {name: read.get(name) for name in ("spokes", "radar_packets", "incomplete")}
+        faults = [f"stage {name} is down" for name, stage in stages.items() if not stage["up"]]
+        faults += [
+            f"stage {name} drops messages"
+            for name, when_s in self._dropped_s.items()
+            if report.wall_s < when_s + DROPS_LINGER_S
+        ]
+        faults += [
+            f"{name} has stopped"
+            for name, limit_s in OLDEST_S.items()
+            if (inputs[name]["age_s"] or 0) > limit_s
+        ]
+        if inputs["video"]["age_s"] is None:
+            faults.append("packets come, but no video" if read.get("radar_packets") else "no video has come")
+        if any(stage.counters.get("recording") == 0 for stage in report.stages.values()):
+            faults.append("recording has stopped")
+        errors = {name: read.get(name, 0) for name in ("malformed", "sensor_failures")}
+        return {"healthy": not faults, "faults": faults, "stages": stages, "inputs": inputs, "errors": errors}
+
+    def _stage(self, name: str, stage: StageReport, now_s: float) -> Status:
+        dropped = stage.dropped + stage.counters.get("dropped", 0)
+        then_s, messages, dropped_then = self._before.get(name, (0.0, 0, 0))
+        self._before[name] = now_s, stage.messages, dropped
+        if dropped > dropped_then:
+            self._dropped_s[name] = now_s
+        memory_bytes = None
+        with suppress(psutil.Error):
+            memory_bytes = psutil.Process(stage.pid).memory_info().rss if stage.up else None
+        return {
+            "pid": stage.pid,
+            "up": stage.up,
+            "restarts": stage.restarts,
+            "messages_per_s": round(max(stage.messages - messages, 0) / max(now_s - then_s, 0.1), 1),
+            "delay_s": _known(stage.delay_s),
+            "dropped": dropped,
+            "memory_bytes": memory_bytes,
+        }
+
+
+def _known(value: float | None) -> float | None:
+    return round(value, 3) if value is not None and math.isfinite(value) else None
