@@ -95,8 +95,8 @@ def test_the_class_of_a_track_beats_that_of_a_plot_and_holds(tmp_path):
             if vessel.type != "buoy"
         }
         tracks = [rows for vessel, rows in tracks if vessel in sizes]
-        for kind, rows in (("plots", plots), ("tracks", [row for rows in tracks for row in rows])):
-            right[kind] += [row["class"] == sizes[row["vessel"]] for row in rows if row["vessel"] in sizes]
+        for kind, table in (("plots", plots), ("tracks", [row for rows in tracks for row in rows])):
+            right[kind] += [row["class"] == sizes[row["vessel"]] for row in table if row["vessel"] in sizes]
         changes += [
             sum(one["class"] != other["class"] for one, other in pairwise(rows[4:])) for rows in tracks
         ]
