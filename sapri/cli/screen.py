@@ -65,7 +65,7 @@ class Screen:
         if not report.started:
             if time.monotonic() > self._opened_s + SLOW_START_S:
                 self._opened_s = math.inf
-                self._console.print("Compiling the inner loops; only the first run has to.")
+                self._console.print("Still starting. The first run has to compile its inner loops.")
             return
         read, tracked = report.stages["acquisition"].counters, report.stages["tactical"].counters
         self._progress.update(

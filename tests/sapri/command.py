@@ -20,7 +20,7 @@ def refusal(*arguments):
     """The one line with which bad input is refused."""
     done = sapri(*arguments, status=2)
     assert done.stdout == ""
-    (line,) = (line for line in done.stderr.splitlines() if not line.startswith("Compiling"))
+    (line,) = (line for line in done.stderr.splitlines() if not line.startswith("Still"))
     return line
 
 
