@@ -319,7 +319,7 @@ def test_messages_pass_on_and_are_counted():
         first, *added = tracker.process(message)
         assert first is message
         assert [type(each) for each in added] in ([], [Targets] * isinstance(message, Classified))
-    assert tracker.counters() == {"plots": 16, "targets": 2, "plots_over_capacity": 0}
+    assert tracker.counters() == {"plots": 16, "targets": 2, "plots_over_capacity": 0, "last_id": 2}
 
 
 def test_at_capacity_the_nearest_are_tracked():
