@@ -28,14 +28,14 @@ def configure_logs(write: Callable[[str], None] = write_log_line, *, level: str 
     )
 
 
-def _stderr_is_journal() -> bool:
+def is_journal(descriptor: int) -> bool:
     # The variable is inherited, so it counts only if it names this very stream.
-    stream = os.fstat(2)
+    stream = os.fstat(descriptor)
     return os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
 
 
 def _render(_: object, level: str, event: EventDict) -> str:
     trace = event.pop("exception", "")
     words = [f"{level}:", str(event.pop("event")), *(f"{key}={value}" for key, value in event.items())]
-    priority = _PRIORITIES[level] if _stderr_is_journal() else ""
+    priority = _PRIORITIES[level] if is_journal(2) else ""
     return f"{priority}{printable(' '.join(words))}\n{trace}".rstrip()

@@ -6,6 +6,7 @@ Each builder runs in its stage's own process and imports only what that stage ne
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from pipeline.errors import InputError
 from pipeline.graph import Graph, Node
@@ -18,6 +19,7 @@ from stages.messages import MEASURES
 from stages.model import Model, Part
 
 Opener = Callable[[], Source]
+Kind = Literal["video", "image", "plots", "recording"]
 
 VOTE_DEADLINE_S = 0.25
 
@@ -27,6 +29,7 @@ def radar_chain(
     config: Config,
     speed: float | None = None,
     *,
+    kind: Kind = "video",
     live: bool = False,
     unattended: bool = False,
 ) -> Graph:
@@ -36,17 +39,15 @@ def radar_chain(
     """
     unattended |= live
     model = _radar_model(config.recognition.model or DEFAULT_MODEL)
-    if scenes.PART in model.parts:
-        front = _scene_chain(open_source, config, speed, model)
-    else:
-        cut_out_px = int(model.parts.get("cut_outs", Part()).values.get("side_px", 0))
-        front = echo_chain(open_source, config, speed, cut_out_px)
+    if scenes.PART in model.parts and kind != "image":
+        raise InputError(scenes.images_only(model))
     classifiers = [
         Node(f"classifier_{member}", partial(_classifier, model, member), ("features",))
         for member in model.members
     ]
     return Graph(
-        *front.nodes,
+        Node("acquisition", partial(_acquisition, open_source, kind, config, speed)),
+        *_echo_finders(config, model),
         *_recorder_if_any(config),
         *classifiers,
         Node(
@@ -59,25 +60,23 @@ def radar_chain(
     )
 
 
-def echo_chain(open_source: Opener, config: Config, speed: float | None = None, cut_out_px: int = 0) -> Graph:
+def echo_chain(open_source: Opener, config: Config) -> Graph:
     """The chain as far as the features."""
-    return Graph(
-        Node("acquisition", partial(_acquisition, open_source, config, speed)),
-        Node("segmentation", partial(_segmentation, config, cut_out_px), ("acquisition",)),
-        Node("features", _features, ("segmentation",)),
-    )
+    acquisition = Node("acquisition", partial(_acquisition, open_source, "video", config, None))
+    return Graph(acquisition, *_echo_finders(config))
 
 
-def _scene_chain(open_source: Opener, config: Config, speed: float | None, model: Model) -> Graph:
-    from stages.acquisition.images import ImageSource
-
-    if getattr(open_source, "func", None) is not ImageSource:
-        raise InputError(scenes.images_only(model))
-    return Graph(
-        Node("acquisition", partial(_acquisition, open_source, config, speed)),
-        Node("segmentation", partial(_scene_segmentation, model), ("acquisition",)),
-        Node("features", partial(_scene_features, model), ("segmentation",)),
-    )
+def _echo_finders(config: Config, model: Model | None = None) -> list[Node]:
+    parts = model.parts if model else {}
+    if model and scenes.PART in parts:
+        segmentation, features = partial(_scene_segmentation, model), partial(_scene_features, model)
+    else:
+        cut_out_px = int(parts.get("cut_outs", Part()).values.get("side_px", 0))
+        segmentation, features = partial(_segmentation, config, cut_out_px), partial(_features)
+    return [
+        Node("segmentation", segmentation, ("acquisition",)),
+        Node("features", features, ("segmentation",)),
+    ]
 
 
 def _radar_model(path: Path) -> Model:
@@ -87,13 +86,12 @@ def _radar_model(path: Path) -> Model:
     return model
 
 
-def _acquisition(open_source: Opener, config: Config, speed: float | None) -> Source:
-    from sapri.recording.source import RecordingSource
+def _acquisition(open_source: Opener, kind: Kind, config: Config, speed: float | None) -> Source:
     from stages.acquisition.pacing import Paced
     from stages.acquisition.stage import Acquisition
 
     source = open_source()
-    if not isinstance(source, RecordingSource):
+    if kind != "recording":
         source = Acquisition(source, config.acquisition)
     return source if speed is None else Paced(source, speed)
 

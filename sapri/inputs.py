@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import NamedTuple
 
 from pipeline.errors import InputError
-from sapri.chain import Opener
+from sapri.chain import Kind, Opener
 from sapri.config import Config
 from sapri.recording.description import as_recorded
 from sapri.recording.format import MAGIC
@@ -18,7 +18,10 @@ from stages.acquisition.files import FileSource, check_inputs
 from stages.acquisition.images import ImageSource, is_image, read_image
 from stages.acquisition.plot_files import PlotSource, read_scans
 
-Kind = Literal["video", "image", "plots", "recording"]
+
+class Playlist(NamedTuple):
+    kind: Kind
+    open: Opener
 
 
 def kind_of(path: Path) -> Kind:
@@ -58,23 +61,24 @@ def replay_settings(paths: Sequence[Path], config: Config, *, recorded: bool) ->
     return as_recorded(config, description, settings=recorded) if description else config
 
 
-def opener(
+def playlist(
     paths: Sequence[Path], stream: str | None = None, pixel_m: float | None = None, start: str | None = None
-) -> Opener:
+) -> Playlist:
     """Check the files, so that a bad one is refused before anything starts or is overwritten."""
     if are_recordings(paths):
         if stream or pixel_m:
             raise InputError(
                 f"{paths[0]}: {'--stream' if stream else '--pixel-m'} does not apply to recordings"
             )
-        return partial(RecordingSource, paths, start_time(paths, start))
-    kinds = {kind_of(path): path for path in reversed(paths)}
-    check_inputs([path for path in paths if kind_of(path) == "video"], stream)
+        return Playlist("recording", partial(RecordingSource, paths, start_time(paths, start)))
+    kinds: dict[Kind, list[Path]] = {}
     for path in paths:
-        if kind_of(path) == "plots":
-            deque(read_scans(path), 0)
+        kinds.setdefault(kind_of(path), []).append(path)
+    check_inputs(kinds.get("video", ()), stream)
+    for path in kinds.get("plots", ()):
+        deque(read_scans(path), 0)
     if len(kinds) > 1:
-        examples = " and ".join(f"{path} ({kind})" for kind, path in kinds.items())
+        examples = " and ".join(f"{first} ({kind})" for kind, (first, *_) in kinds.items())
         raise InputError(f"files of different kinds cannot play together: {examples}")
     if stream and "video" not in kinds:
         raise InputError(f"{paths[0]}: --stream applies only to radar video")
@@ -84,5 +88,7 @@ def opener(
         raise InputError(f"{paths[0]}: --from applies only to Sapri's own recordings")
     if "image" in kinds:
         read_image(paths[0])
-        return partial(ImageSource, paths, pixel_m)
-    return partial(PlotSource, paths) if "plots" in kinds else partial(FileSource, paths, stream)
+        return Playlist("image", partial(ImageSource, paths, pixel_m))
+    if "plots" in kinds:
+        return Playlist("plots", partial(PlotSource, paths))
+    return Playlist("video", partial(FileSource, paths, stream))

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from pipeline.errors import InputError
 from stages.messages import Frame
+from stages.units import NAUTICAL_MILE_M
 
 SIDE = 1000  # pixels
-NAUTICAL_MILE_M = 1852
 WIDEST_SPOKE_DEG = 2.0
 NO_VIDEO, APPROACHING, RECEDING = (0.16, 0.16, 0.18), (1.0, 0.2, 0.2), (0.2, 1.0, 0.4)
 

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from pipeline.errors import InputError
 from pipeline.text import printable
 from sapri.cli.options import AsJson, StartTime, StreamName
+from stages.units import NAUTICAL_MILE_M
 
 
 def inspect(
@@ -60,7 +61,7 @@ def inspect(
 def _recording_lines(report: dict[str, Any]) -> Iterator[str]:
     more = f" and {len(report['files']) - 1:,} more" * (len(report["files"]) > 1)
     span = "from {start} to {end}".format_map(report) if report["start"] else "with no data"
-    ranges = ", ".join(f"{range_m / 1852:.3g}" for range_m in report["ranges_m"])
+    ranges = ", ".join(f"{range_m / NAUTICAL_MILE_M:.3g}" for range_m in report["ranges_m"])
     yield f"{report['file']}{more}: a recording {span}"
     yield "  Video     {spokes:,} spokes, {turns:,} whole turns, {data_s:.1f} s".format_map(report)
     yield f"  Range     {ranges + ' NM' if ranges else 'unknown'}"
@@ -80,7 +81,7 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
     if report["kind"] == "recording":
         yield from _recording_lines(report)
     for stream in report["streams"]:
-        ranges = ", ".join(f"{range_m / 1852:.3g}" for range_m in stream["ranges_m"])
+        ranges = ", ".join(f"{range_m / NAUTICAL_MILE_M:.3g}" for range_m in stream["ranges_m"])
         address = "" if stream["sender"] == "0.0.0.0" else " on {stream} from {sender}".format_map(stream)
         yield f"{report['file']}: {stream['format']} video{address}"
         yield "  Video     {spokes:,} spokes, {turns:,} whole turns, {data_s:.1f} s".format_map(stream)

@@ -7,11 +7,11 @@ from typer import Argument, Option
 
 from pipeline.errors import InputError, RunError
 from sapri.cli.tap import find_run
+from stages.units import NAUTICAL_MILE_M
 
 if TYPE_CHECKING:
     from pipeline.messages import Message
 
-NAUTICAL_MILE_M = 1852
 PATIENCE_S = 10.0
 POLL_S = 0.005
 

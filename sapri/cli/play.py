@@ -77,12 +77,12 @@ def replay(
     """Send recordings through the chain."""
     from sapri.chain import radar_chain
     from sapri.cli.running import configure, run_and_report
-    from sapri.inputs import opener, replay_settings
+    from sapri.inputs import playlist, replay_settings
 
     settings = configure(config, model, plots=plots, targets=targets, alarms=alarms, geojson=geojson)
-    open_source = opener(inputs, stream, pixel_m, start)
+    files = playlist(inputs, stream, pixel_m, start)
     settings = replay_settings(inputs, settings, recorded=config is None)
-    graph = radar_chain(open_source, settings, speed)
+    graph = radar_chain(files.open, settings, speed, kind=files.kind)
     title = inputs[0].name if len(inputs) == 1 else f"{len(inputs)} files"
     if not run_and_report(
         graph,

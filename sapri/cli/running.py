@@ -17,7 +17,7 @@ from rich.console import Console
 from pipeline.errors import InputError
 from pipeline.graph import Graph, RunReport
 from pipeline.in_process import run_in_process
-from pipeline.logs import configure_logs
+from pipeline.logs import configure_logs, is_journal
 from pipeline.supervisor import run_in_processes
 from sapri.cli.screen import Screen, target_table
 from sapri.config import Config, load_config
@@ -101,7 +101,8 @@ def run_and_report(
         elif "images" in summary:
             print("{plots:,} boxes in {images:,} images, in {wall_s:.2f} s.".format_map(summary), file=stream)
         else:
-            Console(file=stream).print(target_table(title, report))
+            if not is_journal(1):
+                Console(file=stream).print(target_table(title, report))
             print(_sentence(summary), file=stream, flush=True)
     return not stop.is_set()
 

@@ -18,9 +18,8 @@ from pipeline.messages import Message
 from pipeline.text import printable
 from stages.messages import NON_VESSEL, Alarm, Targets
 from stages.tactical.outputs.rows import target_rows
+from stages.units import KNOT_MPS, NAUTICAL_MILE_M
 
-NAUTICAL_MILE_M = 1852
-KNOT_MPS = NAUTICAL_MILE_M / 3600
 MOST_ROWS = 16
 MOST_ALARMS = 6
 WIDTH = 80

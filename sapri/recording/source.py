@@ -12,7 +12,7 @@ from pipeline.messages import Message
 from pipeline.stage import Counters, Source
 from sapri.recording.description import REPLAYED_TABLES, Description
 from sapri.recording.reader import Recording
-from stages.acquisition.turns import TurnCounter
+from stages.acquisition.turns import VideoTally
 from stages.messages import Frame
 
 log = structlog.get_logger()
@@ -25,9 +25,9 @@ class RecordingSource(Source):
         self.recordings = [Recording(path) for path in paths]
         self._from_s = from_s
         self._bytes = sum(path.stat().st_size for path in paths)
-        self._turns = TurnCounter()
-        self._spokes = self._damaged = 0
-        self._first_s = self._last_s = self._progress = 0.0
+        self._video = VideoTally()
+        self._damaged = 0
+        self._progress = 0.0
 
     def __iter__(self) -> Iterator[Message]:
         from_s, done_bytes = self._from_s, 0
@@ -37,7 +37,7 @@ class RecordingSource(Source):
                     from_s = 0.0
                     self._progress = min((done_bytes + recording.position) / self._bytes, 1.0)
                     if isinstance(message, Frame):
-                        self._count(message)
+                        self._video.add(message)
                     yield message
             done_bytes += recording.position
             self._damaged += recording.damaged_chunks
@@ -48,20 +48,7 @@ class RecordingSource(Source):
         self._progress = 1.0
 
     def counters(self) -> Counters:
-        return {
-            "spokes": self._spokes,
-            "turns": self._turns.turns,
-            "data_s": self._last_s - self._first_s,
-            "malformed": self._damaged,
-            "progress": self._progress,
-        }
-
-    def _count(self, frame: Frame) -> None:
-        if not self._spokes:
-            self._first_s = float(frame.time_s[0])
-        self._last_s = float(frame.time_s[-1])
-        self._spokes += len(frame.time_s)
-        self._turns.add(frame.angle_deg)
+        return self._video.counters() | {"malformed": self._damaged, "progress": self._progress}
 
 
 def description_of(paths: Sequence[Path]) -> Description | None:

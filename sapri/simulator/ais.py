@@ -9,8 +9,8 @@ from sapri.simulator.hulls import SHIP_TYPES
 from sapri.simulator.motion import Path, signed
 from sapri.simulator.scene import Vessel
 from stages.messages import Flags, Floats
+from stages.units import KNOT_MPS
 
-KNOT_MPS = 1852 / 3600
 FIRST_MMSI = 200_000_001  # 200 is no country's prefix
 CLASS_B_BELOW_M = 20.0
 

@@ -8,9 +8,10 @@ from typing import Any
 import pynmea2
 from pyais import encode_dict
 
-from sapri.simulator.ais import KNOT_MPS, Identity, PositionReport
+from sapri.simulator.ais import Identity, PositionReport
 from sapri.simulator.truth import Truth
 from stages.messages import OwnShip
+from stages.units import KNOT_MPS
 
 HEADINGS_PER_S = 10
 STATIC_EVERY_S = 360

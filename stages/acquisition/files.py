@@ -32,7 +32,6 @@ class FileSource(Source):
         self._chosen: Stream | None = None
         self._udp = UdpReader()
         self._progress = 0.0
-        check_inputs(self._paths, stream)
         self._choose_stream(self._paths[0])
 
     def __iter__(self) -> Iterator[Message]:

@@ -6,7 +6,7 @@ from pipeline.messages import Message, Tick
 from pipeline.stage import Counters, Source
 from stages.acquisition.sectors import SectorCutter
 from stages.acquisition.sensors.own_ship import Navigator
-from stages.acquisition.turns import TurnCounter
+from stages.acquisition.turns import VideoTally
 from stages.messages import Frame
 from stages.settings import AcquisitionSettings
 
@@ -20,9 +20,7 @@ class Acquisition(Source):
         self._source = source
         self._cutter = SectorCutter(settings.sector_deg)
         self._navigator = Navigator(settings)
-        self._turns = TurnCounter()
-        self._spokes = 0
-        self._first_s = self._last_s = 0.0
+        self._video = VideoTally()
 
     def __iter__(self) -> Iterator[Message]:
         for message in self._source:
@@ -31,7 +29,7 @@ class Acquisition(Source):
                     yield from self._with_site(self._cutter.flush())
                 yield from self._navigator.take(message)
             elif len(message.time_s):
-                self._count(message)
+                self._video.add(message)
                 if frame := self._navigator.align(message):
                     yield from self._with_site(self._cutter.cut(frame))
         yield from self._with_site(self._cutter.flush())
@@ -40,17 +38,10 @@ class Acquisition(Source):
         return self._source.wind_down()
 
     def counters(self) -> Counters:
-        video = {"spokes": self._spokes, "turns": self._turns.turns, "data_s": self._last_s - self._first_s}
-        return video | self._navigator.counters() | self._source.counters()  # a source may know better
+        # The source comes last, since it may know better.
+        return self._video.counters() | self._navigator.counters() | self._source.counters()
 
     def _with_site(self, sectors: Iterator[Frame]) -> Iterator[Message]:
         for sector in sectors:
             yield from self._navigator.site_fixes(float(sector.time_s[-1]))
             yield sector
-
-    def _count(self, frame: Frame) -> None:
-        if not self._spokes:
-            self._first_s = float(frame.time_s[0])
-        self._last_s = float(frame.time_s[-1])
-        self._spokes += len(frame.time_s)
-        self._turns.add(frame.angle_deg)

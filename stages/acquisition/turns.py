@@ -1,8 +1,9 @@
-"""Counts the antenna's turns."""
+"""Counts the antenna's turns, and the video that a source has given."""
 
 import numpy as np
 
-from stages.messages import Floats
+from pipeline.stage import Counters
+from stages.messages import Floats, Frame
 
 MAX_GAP_DEG = 5.0
 
@@ -23,3 +24,20 @@ class TurnCounter:
             crossed_bow = step <= MAX_GAP_DEG - 360  # a jump over the bow spoils the turns on both sides
             self.turns += crossed_bow and self._unbroken
             self._unbroken = crossed_bow
+
+
+class VideoTally:
+    def __init__(self) -> None:
+        self._turns = TurnCounter()
+        self._spokes = 0
+        self._first_s = self._last_s = 0.0
+
+    def add(self, frame: Frame) -> None:
+        if not self._spokes:
+            self._first_s = float(frame.time_s[0])
+        self._last_s = float(frame.time_s[-1])
+        self._spokes += len(frame.time_s)
+        self._turns.add(frame.angle_deg)
+
+    def counters(self) -> Counters:
+        return {"spokes": self._spokes, "turns": self._turns.turns, "data_s": self._last_s - self._first_s}

@@ -9,7 +9,7 @@ from PIL import Image
 from pipeline.in_process import run_in_process
 from sapri.chain import radar_chain
 from sapri.config import Config
-from sapri.inputs import opener
+from sapri.inputs import playlist
 from sapri.inspection import inspect
 from sapri.pictures import SIDE, plan_view
 from stages.messages import Frame
@@ -31,7 +31,7 @@ def test_every_capture_holds_what_other_decoders_found(data, expected):
 
 def test_every_capture_replays(data, expected):
     for row in expected:
-        stages = run_in_process(radar_chain(opener([data / "radar" / row["file"]]), Config())).stages
+        stages = run_in_process(radar_chain(playlist([data / "radar" / row["file"]]).open, Config())).stages
         assert stages["acquisition"].counters["spokes"] == int(row["spokes"])
         assert stages["tactical"].counters["plots"] > 0, row["file"]
 

@@ -19,7 +19,7 @@ from structlog.testing import capture_logs
 from pipeline.errors import InputError
 from pipeline.messages import Command, Tick
 from sapri.config import Config, InputSettings, OutputSettings, RecognitionSettings
-from sapri.inputs import opener, replay_settings
+from sapri.inputs import playlist, replay_settings
 from sapri.models import TYPES_MODEL
 from sapri.recording import reader, writer
 from sapri.recording.description import describe
@@ -140,7 +140,7 @@ def test_a_file_cut_anywhere_gives_its_beginning(tmp_path, tail):
     whole, counts = path.read_bytes(), []
     for size in range(whole.index(b"run_crc32") + 30 if tail else 8, len(whole), 61):
         path.write_bytes(whole[:size] + tail)
-        times_s = [each.time_s[0] for each in opener([path])()]
+        times_s = [each.time_s[0] for each in playlist([path]).open()]
         assert times_s == [START_S + n / 4 for n in range(len(times_s))]
         counts.append(len(times_s))
     assert counts == sorted(counts)
@@ -150,7 +150,7 @@ def test_a_file_cut_anywhere_gives_its_beginning(tmp_path, tail):
 def test_an_empty_file_among_recordings_is_a_cut_one(tmp_path):
     paths = record(tmp_path, frames(0, 1))
     (tmp_path / "empty").touch()
-    assert_same(opener([tmp_path / "empty", *paths])(), frames(0, 1))
+    assert_same(playlist([tmp_path / "empty", *paths]).open(), frames(0, 1))
 
 
 def test_a_changed_cell_costs_its_chunk_and_no_more(tmp_path):
@@ -184,21 +184,21 @@ def test_files_that_cannot_be_trusted_are_refused(tmp_path, monkeypatch):
     other.finish()
     for path, cause in [(damaged, "damaged"), (newer, "version 99"), (tmp_path / "robot", "not a Sapri")]:
         with pytest.raises(InputError, match=f"{path.name}: .*{cause}"):
-            opener([path])
+            playlist([path])
 
 
 @pytest.mark.parametrize("start", ["8", "2025-06-15T15:06:48", "2025-06-15T17:06:48+02:00"])
 def test_rotated_files_play_as_one_from_a_chosen_time(tmp_path, start):
     paths = record(tmp_path, frames(0, 15), file_minutes=0.1)
     assert len(paths) == 3
-    assert_same(opener(paths)(), frames(0, 15))
-    assert_same(opener(paths, start=start)(), frames(8, 15))
+    assert_same(playlist(paths).open(), frames(0, 15))
+    assert_same(playlist(paths, start=start).open(), frames(8, 15))
 
 
 @pytest.mark.parametrize(("start", "cause"), [("9", "ends before"), ("-1", "from 0"), ("noon", "such as")])
 def test_a_bad_start_is_refused(tmp_path, start, cause):
     with pytest.raises(InputError, match=cause):
-        opener(record(tmp_path, frames(0, 2)), start=start)
+        playlist(record(tmp_path, frames(0, 2)), start=start)
 
 
 def test_the_quota_holds_and_costs_only_our_own_oldest_files(tmp_path):

@@ -1,20 +1,24 @@
 """Recordings through the chain and the commands."""
 
 import json
+import subprocess
 import time
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from typer.testing import CliRunner
 
 from pipeline.in_process import run_in_process
+from pipeline.remote import Tap
+from pipeline.run_directory import running as runs
 from sapri.cli import app, running
 from sapri.recording.source import RecordingSource
 from stages.messages import AisReport, Frame, OwnShip
 from stages.model import Model
-from tests.sapri.command import read_lines, started
+from tests.sapri.command import SAPRI, read_lines, started
 from tests.sapri.test_live import wait_for_line
 from tests.stages.acquisition.builders import navico_payload, navico_spoke
 from tests.stages.acquisition.test_live import free_address, send
@@ -70,8 +74,8 @@ def test_the_demos_recording_gives_the_same_plots_and_targets(tmp_path, monkeypa
     assert_replay_is_the_same(tmp_path, "--config", config)
 
 
-def run_on_loopback(folder):
-    """Returns whether the run kept up: on a busy machine it may drop video, or go on without a vote."""
+def run_on_loopback(folder, halfway=lambda: None):
+    """Returns the closing report."""
     picture = np.zeros((512, 1024), np.uint8)
     for n in range(4):
         picture[30 + 110 * n : 34 + 110 * n, 200 + 100 * n : 208 + 100 * n] = 15
@@ -82,17 +86,59 @@ def run_on_loopback(folder):
     config.write_text(f"{SETTINGS}recognition.model = '{MODEL}'\n[input]\nradar = '{address}'\nsensors = []")
     with started("run", config, *outputs(folder, "first"), "--json") as process:
         wait_for_line(process, "listening")
-        send((time.sleep(0.015) or payload for payload in payloads), address)
+        send((time.sleep(0.015) or payload for payload in payloads[:32]), address)
+        halfway()
+        send((time.sleep(0.015) or payload for payload in payloads[32:]), address)
         process.terminate()
         summary, logs = process.communicate()
     assert process.returncode == 0, logs
-    voted = all(len(plot["votes"]) == 2 for plot in read_lines(folder / "first.plots"))
-    return voted and not json.loads(summary)["dropped"]
+    return json.loads(summary)
+
+
+def keeps_up(folder):
+    """On a busy machine a run may drop video, or go on without a vote."""
+    dropped = run_on_loopback(folder)["dropped"]
+    return not dropped and all(len(plot["votes"]) == 2 for plot in read_lines(folder / "first.plots"))
 
 
 def test_a_live_runs_recording_gives_the_same_plots_and_targets(tmp_path):
-    folder = next(filter(run_on_loopback, (tmp_path / str(attempt) for attempt in range(5))))
+    folder = next(filter(keeps_up, (tmp_path / str(attempt) for attempt in range(5))))
     assert_replay_is_the_same(folder)
+
+
+def test_a_killed_classifier_costs_no_target_update(tmp_path):
+    def kill_a_classifier():
+        with Tap(runs()[0], "tactical") as tap:
+            next(message for message in tap if (folder / "first.plots").stat().st_size)
+        processes = psutil.Process().children(recursive=True)
+        next(each for each in processes if each.cmdline()[-1:] == ["classifier_perceptron"]).kill()
+
+    folder = tmp_path / "run"
+    run_on_loopback(folder, kill_a_classifier)
+    assert any(len(plot["votes"]) == 1 for plot in read_lines(folder / "first.plots"))
+    sapri("replay", *(folder / "recordings").iterdir(), "--in-process", *outputs(folder, "again"))
+    first, again = (
+        [(row["time"], row["id"], row["range_m"]) for row in read_lines(folder / f"{name}.targets")]
+        for name in ("first", "again")
+    )
+    assert first == again != []
+
+
+@pytest.mark.peer
+def test_a_really_full_disk_stops_only_the_recording(tmp_path):
+    (tmp_path / "recordings").mkdir()
+    (tmp_path / "sapri.toml").write_text('recorder.directory = "recordings"')
+    script = (
+        'mount -t tmpfs -o size=1m none recordings && "$0" demo --turns 3 --speed 99'
+        " --config sapri.toml --json && cp recordings/* cut.mcap"
+    )
+    done = subprocess.run(
+        ["unshare", "--mount", "sh", "-c", script, SAPRI], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("No space left on device") == 1
+    assert json.loads(done.stdout)["spokes"] == 3 * 4096
+    assert "cut short" in sapri("inspect", tmp_path / "cut.mcap").stderr
 
 
 def test_the_stored_recording_and_model_still_open_and_find_the_simulated_ships(tmp_path):

@@ -15,7 +15,7 @@ from rich.console import Console
 from pipeline.graph import StageReport
 from pipeline.messages import Tick
 from sapri.cli.screen import target_table
-from sapri.inputs import opener
+from sapri.inputs import playlist
 from stages.messages import Alarm, Targets
 from stages.tactical.ais.stage import AisFusion
 from stages.tactical.alarms.settings import AisSettings
@@ -28,7 +28,7 @@ from tests.stages.tactical.test_ais import reports, stream
 
 
 def replayed(path):
-    messages = through_the_chain(opener([path], None, None))
+    messages = through_the_chain(playlist([path], None, None).open)
     rows = [row for each in messages if isinstance(each, Targets) for row in target_rows(each)]
     return rows, [each for each in messages if isinstance(each, Alarm)]
 

@@ -12,6 +12,7 @@ from stages.acquisition.datagrams import Datagrams, numbers_at
 from stages.acquisition.decoder import Decoder
 from stages.acquisition.formats.scale import SteadyScale
 from stages.messages import Flags, Frame
+from stages.units import NAUTICAL_MILE_M
 
 VIDEO = 2
 STEPS_PER_TURN = 8192
@@ -43,7 +44,7 @@ RANGES_NM = (
     64,
     1 / 16,
 )
-SELECTED_M = np.pad(np.multiply(RANGES_NM, 1852), (0, 64 - len(RANGES_NM)), constant_values=np.nan)
+SELECTED_M = np.pad(np.multiply(RANGES_NM, NAUTICAL_MILE_M), (0, 64 - len(RANGES_NM)), constant_values=np.nan)
 
 
 class Furuno(Decoder):

@@ -9,8 +9,9 @@ from pyais.exceptions import AISBaseException
 from pynmea2 import NMEASentence
 
 from pipeline.messages import Message
-from stages.acquisition.sensors.readings import KNOT_MPS, IdentityReading
+from stages.acquisition.sensors.readings import IdentityReading
 from stages.messages import AisReport
+from stages.units import KNOT_MPS
 
 MAX_PENDING = 32
 MAX_PART_GAP_S = 2.0

@@ -4,7 +4,6 @@ import math
 
 from pipeline.messages import Message
 
-KNOT_MPS = 1852 / 3600
 MAX_SPEED_MPS = 100.0
 
 

@@ -8,13 +8,13 @@ import pynmea2
 
 from pipeline.messages import Message
 from stages.acquisition.sensors.readings import (
-    KNOT_MPS,
     MAX_SPEED_MPS,
     HeadingReading,
     PositionReading,
     VariationReading,
     VelocityReading,
 )
+from stages.units import KNOT_MPS
 
 Origin = tuple[float, str]  # time and talker
 Readings = Iterator[Message]

@@ -13,12 +13,12 @@ from pyproj import Geod
 
 from stages.messages import UNKNOWN, AisReport, Floats, Targets
 from stages.navigation import AT_REST_MPS, Motion
+from stages.units import KNOT_MPS
 
 Vectors = NDArray[np.complex128]
 
 FIRST_ID = 10**12  # plus the MMSI. The tracker counts from 1, and would need decades at 1,000 a second.
 LOST_AT_ANCHOR_S, LOST_CLASS_A_S, LOST_CLASS_B_S = 18 * 60.0, 60.0, 180.0
-KNOT_MPS = 1852 / 3600
 STILL_MPS = 0.01  # below this relative speed, the closest approach is now
 EARTH = Geod(ellps="WGS84")
 

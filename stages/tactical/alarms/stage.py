@@ -16,8 +16,8 @@ from stages.tactical.alarms.health import SILENT_S, Capacity, Sensors
 from stages.tactical.alarms.panel import Panel
 from stages.tactical.alarms.settings import MOST_ZONES, AlarmSettings, Zone
 from stages.tactical.alarms.zones import area_of
+from stages.units import NAUTICAL_MILE_M
 
-NAUTICAL_MILE_M = 1852
 ZONE_MARGIN_M, ZONE_MARGIN_SHARE = 20.0, 0.01  # of range; a target has left once it is this far out
 MOST_LOST = 100  # unacknowledged alarms of lost targets; then the oldest goes
 TRACKING, LOST = STATUSES.index("tracking"), STATUSES.index("lost")

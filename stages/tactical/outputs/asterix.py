@@ -7,8 +7,9 @@ import structlog
 
 from stages.messages import OwnShip, Sweep
 from stages.tactical.outputs.numbering import Numbers
-from stages.tactical.outputs.picture import NM, Encoder, Picture
+from stages.tactical.outputs.picture import Encoder, Picture
 from stages.tactical.outputs.rows import Row, Rows
+from stages.units import NAUTICAL_MILE_M
 
 TRACK_NUMBERS = 4096
 RECORDS_PER_BLOCK = 50  # so that a block fits an Ethernet frame
@@ -40,7 +41,7 @@ class Asterix(Encoder):
 
 def track(source: bytes, number: int, row: Row) -> bytes:
     """The keys are field reference numbers."""
-    lost, rho = row["status"] == "lost", round(row["range_m"] / NM * 256)
+    lost, rho = row["status"] == "lost", round(row["range_m"] / NAUTICAL_MILE_M * 256)
     tentative = row["status"] == "acquiring"
     items = {
         1: source,
@@ -52,10 +53,12 @@ def track(source: bytes, number: int, row: Row) -> bytes:
     if row["bearing_ref"] == "true" and rho <= 0xFFFF:
         items[4] = struct.pack(">HH", rho, _angle(row["bearing_deg"]))
         bearing = math.radians(row["bearing_deg"])
-        x, y = (round(row["range_m"] / NM * 128 * part(bearing)) for part in (math.sin, math.cos))
+        x, y = (
+            round(row["range_m"] / NAUTICAL_MILE_M * 128 * part(bearing)) for part in (math.sin, math.cos)
+        )
         items[12] = struct.pack(">hh", min(x, 0x7FFF), min(y, 0x7FFF))
     if row["speed_mps"] is not None and row["course_deg"] is not None:
-        speed = min(round(row["speed_mps"] / NM * 2**14), 0xFFFF)
+        speed = min(round(row["speed_mps"] / NAUTICAL_MILE_M * 2**14), 0xFFFF)
         items[13] = struct.pack(">HH", speed, _angle(row["course_deg"]))
     return _record(items)
 

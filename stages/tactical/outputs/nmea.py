@@ -11,12 +11,12 @@ from operator import xor
 
 from stages.messages import UNKNOWN
 from stages.tactical.outputs.numbering import Numbers
-from stages.tactical.outputs.picture import NM, Encoder, Picture
+from stages.tactical.outputs.picture import Encoder, Picture
 from stages.tactical.outputs.rows import Row, Rows
+from stages.units import KNOT_MPS, NAUTICAL_MILE_M
 
 MAX_LENGTH = 82
 MAX_NAME = 20
-KNOT = NM / 3600
 OSD_EVERY_S = 1.0
 # On a serial port:
 BYTES_PER_BAUD = 0.095  # ten bits a byte, and a little to spare
@@ -89,13 +89,13 @@ def ttm(number: int, row: Row, now_s: float) -> bytes:
     before = (
         "RATTM",
         f"{number:02}",
-        _number(max(abs(place) / NM, 0.001), 1, 3),  # 0 would switch the target off
+        _number(max(abs(place) / NAUTICAL_MILE_M, 0.001), 1, 3),  # 0 would switch the target off
         _angle(math.degrees(cmath.phase(place))),
         "T" if row["bearing_ref"] == "true" else "R",
-        _number(row["speed_mps"], KNOT, 1),
+        _number(row["speed_mps"], KNOT_MPS, 1),
         _angle(row["course_deg"]),
         "T",
-        _number(row["cpa_m"], NM, 2),
+        _number(row["cpa_m"], NAUTICAL_MILE_M, 2),
         _number(None if row["tcpa_s"] is None else row["tcpa_s"] - ahead_s, 60, 1),
         "N",
     )
@@ -112,7 +112,7 @@ def tll(number: int, row: Row, now_s: float) -> bytes:
 
 def osd(picture: Picture) -> bytes:
     heading, own = _angle(picture.heading_deg), picture.own
-    course, speed = (_angle(own.course_deg), _number(own.speed_mps, KNOT, 1)) if own else ("", "")
+    course, speed = (_angle(own.course_deg), _number(own.speed_mps, KNOT_MPS, 1)) if own else ("", "")
     return _sentence("RAOSD", heading, "A" if heading else "V", course, "P", speed, "P", "", "", "N")
 
 

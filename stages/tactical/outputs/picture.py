@@ -9,7 +9,6 @@ from stages.messages import Alarm, Classified, OwnShip, Sweep, Targets
 from stages.navigation import STALE_S
 from stages.tactical.outputs.rows import Row, Rows, target_rows
 
-NM = 1852.0
 FORGOTTEN_S = 120.0  # a track that has not been reported for this long is lost
 _STEP_BACK_S = 30.0  # more is the start of another recording
 

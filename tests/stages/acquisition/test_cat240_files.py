@@ -8,7 +8,7 @@ from structlog.testing import capture_logs
 
 from pipeline.errors import InputError
 from stages.acquisition.capture import chunks
-from stages.acquisition.files import FileSource
+from stages.acquisition.files import FileSource, check_inputs
 from stages.messages import Frame
 from tests.stages.acquisition.cat240 import CELL_M, OTHER_CATEGORY, SUMMARY, block, noise, record, spokes_of
 
@@ -21,6 +21,7 @@ def path(tmp_path_factory):
 def play(path, content=None):
     if content is not None:
         path.write_bytes(content)
+    check_inputs([path])
     source = FileSource([path])
     with capture_logs() as logs:
         spokes = spokes_of([message for message in source if isinstance(message, Frame)])

@@ -92,13 +92,12 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("read", [check_inputs, lambda paths: list(FileSource(paths))])
-def test_a_bad_file_is_named_with_its_cause(save, tmp_path, read):
+def test_a_bad_file_is_named_with_its_cause(save, tmp_path):
     cases = {cause: save(content, f"bad{n}") for n, (cause, content) in enumerate(REFUSED.items())}
     cases |= {"No such file": tmp_path / "absent", "is a directory": tmp_path}
     for cause, path in cases.items():
         with pytest.raises(InputError, match=cause) as error:
-            read([path])
+            check_inputs([path])
         assert str(error.value).startswith(str(path))
 
 
