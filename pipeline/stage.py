@@ -15,6 +15,9 @@ class Observable:
     def resume(self, earlier: Counters) -> None:
         """Called before the first message, if this takes over from a process that last reported `earlier`."""
 
+    def inherit(self, snapshot: list[Message]) -> None:
+        """Called after `resume`, with that process's last snapshot."""
+
     def counters(self) -> Counters:
         """Totals so far. A finite source includes `progress`, from 0 to 1."""
         return {}
@@ -80,6 +83,10 @@ class Series(Stage):
     def resume(self, earlier: Counters) -> None:
         for stage in self._stages:
             stage.resume(earlier)
+
+    def inherit(self, snapshot: list[Message]) -> None:
+        for stage in self._stages:
+            stage.inherit(snapshot)
 
     def snapshot(self) -> list[Message]:
         return [message for stage in self._stages for message in stage.snapshot()]

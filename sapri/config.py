@@ -2,6 +2,7 @@
 
 import difflib
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass, replace
 from ipaddress import IPv4Address
 from pathlib import Path
@@ -72,6 +73,8 @@ def read_toml(path: Path, kind: type[Settings], defaults: dict[str, Any] | None 
             if isinstance(tables.setdefault(name, {}), dict):
                 tables[name] = values | tables[name]
         config = TypeAdapter(kind).validate_python(tables)
+        if key := next(_misread(tables, config), None):
+            raise InputError(f"{path}: {key}: needs a number or a path, not true, false or empty text")
     except OSError as error:
         raise InputError(f"{path}: cannot read: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -93,6 +96,18 @@ def _lower_keys(value: Any) -> Any:
     if len(lowered) < len(value):
         raise ValueError(f"a key is given twice among {', '.join(value)}")
     return lowered
+
+
+def _misread(given: Any, read: Any, key: str = "") -> Iterator[str]:
+    """The keys for which the validator took true for 1, or empty text for the file's own folder."""
+    if isinstance(given, dict) and is_dataclass(read):
+        for name, item in given.items():
+            yield from _misread(item, getattr(read, name, None), f"{key}.{name}".lstrip("."))
+    elif isinstance(given, list) and isinstance(read, tuple):
+        for item, value in zip(given, read, strict=False):
+            yield from _misread(item, value, key)
+    elif (type(given) is bool and type(read) in (int, float)) or (given == "" and isinstance(read, Path)):
+        yield key
 
 
 def _anchored(value: Any, folder: Path) -> Any:

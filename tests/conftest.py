@@ -4,14 +4,21 @@ from pathlib import Path
 
 import pytest
 import structlog
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 # Compiled loops check their bounds in tests, with a cache of their own.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 
 SHARED = Path(__file__).parents[2] / "shared"
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=60,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 

@@ -40,16 +40,16 @@ def configure(
     output = replace(config.output, **given)
     if live and output.geojson:
         raise InputError(f"{path}: output.geojson is for replays, since a live run has no end")
-    if output.geojson:
-        _refuse_to_share(output.geojson, [*output.line_files, config.plots.coastline])
-    for written in filter(None, (*output.line_files, output.geojson)):
-        _refuse_to_overwrite(written)
+    written = [*output.line_files, *filter(None, [output.geojson])]
+    for index, file in enumerate(written):
+        _refuse_to_share(file, [*written[:index], config.plots.coastline])
+        _refuse_to_overwrite(file)
     return replace(config, recognition=recognition, output=output)
 
 
 def _refuse_to_share(path: Path, others: list[Path | None]) -> None:
     if any(other and other.resolve() == path.resolve() for other in others):
-        raise InputError(f"{path}: is in other use in this run, and the tracks need a file of their own")
+        raise InputError(f"{path}: is in other use in this run, and each output needs a file of its own")
 
 
 def _refuse_to_overwrite(path: Path) -> None:

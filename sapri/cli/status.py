@@ -1,12 +1,14 @@
 """The commands that say whether a chain is well, and whether a configuration is."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+from pipeline.errors import InputError
 from pipeline.text import printable
 from sapri.cli.options import AsJson
 from sapri.cli.tap import find_run
@@ -34,14 +36,27 @@ def check(
     from pipeline.stage import Source
     from sapri.chain import radar_chain
     from sapri.cli.running import configure
+    from stages.tactical.outputs.line_file import is_stdout
 
     settings = configure(config, live=True)
     radar_chain(Source, settings, live=True)
+    for file in settings.output.line_files:
+        if not is_stdout(file):
+            _check_writable(file if file.exists() else file.parent, file)
+    if folder := settings.recorder.directory:
+        _check_writable(
+            next(each for each in (folder, *folder.parents) if each.exists()), folder, is_folder=True
+        )
     if settings.plots.coastline:
         from stages.segmentation.coastline import Coastline
 
         Coastline(settings.plots.coastline)
     print(json.dumps({"valid": True}) if as_json else printable(f"{config}: valid"))
+
+
+def _check_writable(path: Path, wanted: Path, *, is_folder: bool = False) -> None:
+    if not os.access(path, os.W_OK) or path.is_dir() != (is_folder or path != wanted):
+        raise InputError(f"{wanted}: this user cannot write there")
 
 
 def _lines(report: dict[str, Any]) -> Iterator[str]:

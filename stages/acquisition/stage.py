@@ -41,6 +41,12 @@ class Acquisition(Source):
         # The source comes last, since it may know better.
         return self._video.counters() | self._navigator.counters() | self._source.counters()
 
+    def snapshot(self) -> list[Message]:
+        return self._navigator.snapshot()
+
+    def inherit(self, snapshot: list[Message]) -> None:
+        self._navigator.inherit(snapshot)
+
     def _with_site(self, sectors: Iterator[Frame]) -> Iterator[Message]:
         for sector in sectors:
             yield from self._navigator.site_fixes(float(sector.time_s[-1]))

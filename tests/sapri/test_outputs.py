@@ -43,8 +43,9 @@ def test_the_demo_reaches_a_plotter_and_a_map(tmp_path, runtime):
         ("asterix = 'udp://127.0.0.1?sac=256'", "0 to 255"),
         ("signalk = 'signalk://localhost?token=SECRET&radar=a.b'", "radar must be"),
         ("signalk = 'signalk://localhost?tokn=SECRET'", "only the options"),
-        ("geojson = 'a'\ntargets = 'a'", "a file of their own"),
-        ("geojson = 'a'\n[plots]\ncoastline = 'a'", "a file of their own"),
+        ("alarms = 'a'\ntargets = 'a'", "a file of its own"),
+        ("geojson = 'a'\ntargets = 'a'", "a file of its own"),
+        ("geojson = 'a'\n[plots]\ncoastline = 'a'", "a file of its own"),
     ],
 )
 def test_bad_outputs_are_named_without_their_token(tmp_path, line, cause):

@@ -68,9 +68,19 @@ def test_a_blind_chain_is_ready_but_not_healthy(notices, tmp_path):
     assert "no chain is running" in sapri("status", status=1).stdout
 
 
-def test_check_names_the_key_and_the_nearest_valid_one(tmp_path):
-    (tmp_path / "a.toml").write_text("[tracker]\nmax_track = 3")
-    assert "did you mean tracker.max_tracks" in refusal("check", tmp_path / "a.toml")
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[tracker]\nmax_track = 3", "did you mean tracker.max_tracks"),
+        ("recorder.quota_gb = true", "recorder.quota_gb: needs a number"),
+        ("recorder.directory = ''", "recorder.directory: needs a number or a path"),
+        ("recorder.directory = 'a.toml/recordings'", "cannot write there"),
+        ("output.targets = 'absent/targets.jsonl'", "cannot write there"),
+    ],
+)
+def test_check_names_what_cannot_work(tmp_path, text, cause):
+    (tmp_path / "a.toml").write_text(text)
+    assert cause in refusal("check", tmp_path / "a.toml")
 
 
 @pytest.mark.parametrize(
@@ -90,3 +100,10 @@ def test_check_names_the_key_and_the_nearest_valid_one(tmp_path):
 def test_each_fault_is_named(stage, faults):
     status = Health().status(RunReport({"acquisition": stage}, started=True, wall_s=10))
     assert (status["healthy"], status["faults"]) == (not faults, faults)
+
+
+def test_a_rate_counts_between_the_stages_own_reports():
+    health = Health()
+    reports = [StageReport(os.getpid(), messages=10 * n, made_s=n / 2) for n in (1, 2, 2, 4)]
+    statuses = [health.status(RunReport({"acquisition": each}, started=True)) for each in reports]
+    assert [status["stages"]["acquisition"]["messages_per_s"] for status in statuses] == [0, 20, 20, 20]

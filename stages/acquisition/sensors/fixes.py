@@ -32,7 +32,7 @@ class Receiver:
         self._velocity = math.nan, math.nan
         self._reading = PositionReading(-math.inf, "", math.nan, math.nan)
         self._complete_s = -math.inf
-        self._fix: OwnShip | None = None
+        self.last_fix: OwnShip | None = None
 
     def take_velocity(self, reading: VelocityReading) -> None:
         preferred = reading.talker == self._position_talker.talker
@@ -62,7 +62,7 @@ class Receiver:
         if self._offset_m and not math.isnan(heading_deg):
             lon, lat, _ = _earth().fwd(lon, lat, heading_deg + self._offset_deg, self._offset_m)
         north_m = east_m = 0.0
-        if last := self._fix:
+        if last := self.last_fix:
             out_deg, back_deg, step_m = _earth().inv(last.lon, last.lat, lon, lat)
             midway = math.radians(out_deg + ((back_deg - out_deg) % 360 - 180) / 2)
             north_m, east_m = (
@@ -70,8 +70,8 @@ class Receiver:
                 last.east_m + step_m * math.sin(midway),
             )
         velocity = self._velocity if self._velocity_talker.is_heard(time_s) else (math.nan, math.nan)
-        self._fix = OwnShip(time_s, north_m, east_m, lat, lon, *velocity)
-        return self._fix
+        self.last_fix = OwnShip(time_s, north_m, east_m, lat, lon, *velocity)
+        return self.last_fix
 
 
 @cache

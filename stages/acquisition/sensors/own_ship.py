@@ -26,7 +26,7 @@ from stages.settings import AcquisitionSettings
 
 # A quiet sea is no fault, so AIS has no limit.
 SILENCE_LIMITS_S = {"video": 5.0, "heading": HEADING_STALE_S, "position": STALE_S, "ais": math.inf}
-AWAIT_VARIATION_S = 5.0
+AWAIT_VARIATION_S = AWAIT_RANGE_S = 5.0
 
 
 class Navigator:
@@ -42,14 +42,21 @@ class Navigator:
             self._site = OwnShip(-math.inf, 0.0, 0.0, settings.site_lat, settings.site_lon, 0.0, 0.0)
         self._has_ready_fixes = False  # they have a plane of their own, which no other fix may share
         self._spoke_heading = -math.inf, math.nan  # the last that the radar gave: time and degrees
-        self._magnetic_since_s = math.inf
-        self._warned_of_variation = False
+        self._magnetic_since_s = self._unranged_since_s = math.inf
+        self._warned_of_variation = self._warned_of_range = False
         self._own_mmsi = 0
         self._ais_reports = 0
 
     def counters(self) -> Counters:
         """An input that was never heard has no age."""
         return self._watch.counters() | {"ais_reports": self._ais_reports}
+
+    def snapshot(self) -> list[Message]:
+        return [self._receiver.last_fix] if self._receiver.last_fix else []
+
+    def inherit(self, snapshot: list[Message]) -> None:
+        """Goes on in the same plane, or every target would seem to jump."""
+        self._receiver.last_fix = next((each for each in snapshot if isinstance(each, OwnShip)), None)
 
     def take(self, message: Message) -> Iterator[Message]:
         """What to pass on for any message but a frame."""
@@ -77,6 +84,10 @@ class Navigator:
 
     def align(self, frame: Frame) -> Frame | None:
         """A frame of one or more spokes with its headings and corrections; None if no cell has a range."""
+        if math.isnan(frame.cell_m):
+            self._await_range(float(frame.time_s[-1]))
+            return None
+        self._unranged_since_s = math.inf
         heading_deg, angle_deg = self._headings(frame), frame.angle_deg
         last_s, last_deg = float(frame.time_s[-1]), float(heading_deg[-1])
         if math.isnan(last_deg + frame.heading_deg[-1]):
@@ -92,7 +103,7 @@ class Navigator:
             angle_deg = (angle_deg - heading_deg) % 360
         if heading_deg is not frame.heading_deg or angle_deg is not frame.angle_deg:
             frame = replace(frame, angle_deg=angle_deg, heading_deg=heading_deg, magnetic=False)
-        return None if math.isnan(frame.cell_m) else _shifted(frame, self._settings.range_correction_m)
+        return _shifted(frame, self._settings.range_correction_m)
 
     def _headings(self, frame: Frame) -> Floats:
         if self._site:
@@ -131,6 +142,16 @@ class Navigator:
         return (
             spoke_deg if math.isnan(heading_deg) and abs(time_s - spoke_s) <= HEADING_STALE_S else heading_deg
         )
+
+    def _await_range(self, time_s: float) -> None:
+        """Such video shows nothing, so it does not count as heard."""
+        self._watch.advance(time_s)
+        self._unranged_since_s = min(self._unranged_since_s, time_s)
+        if time_s - self._unranged_since_s > AWAIT_RANGE_S and not self._warned_of_range:
+            self._warned_of_range = True
+            structlog.get_logger().warning(
+                "the video has no range: the radar's reports are not being received"
+            )
 
     def _check_variation(self, time_s: float) -> None:
         """Say so, once, if a magnetic heading is all that there is."""

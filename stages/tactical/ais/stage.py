@@ -182,7 +182,7 @@ class AisFusion(Stage):
         for vessel in vessels:
             vessel.shown, vessel.unseen = None, 0
         return [
-            _lost(targets, [index for _, index in rows], self._clock.now_s)
+            as_lost(targets, [index for _, index in rows], self._clock.now_s)
             for targets, rows in groupby(shown, lambda row: row[0])
         ]
 
@@ -237,7 +237,7 @@ class AisFusion(Stage):
         return listening and self._unpaired.get(number, 0) >= STEADY_TURNS
 
 
-def _lost(targets: Targets, rows: list[int], time_s: float) -> Targets:
+def as_lost(targets: Targets, rows: list[int], time_s: float) -> Targets:
     columns: dict[str, Any] = {
         name: tuple(column[row] for row in rows) if isinstance(column, tuple) else column[rows]
         for name, column in vars(targets).items()

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import InputError, RunError
+from pipeline.errors import RunError
 from pipeline.messages import Message
 from pipeline.stage import Counters, Stage
 from stages.messages import Alarm, Classified, Targets
@@ -23,14 +23,11 @@ class JsonLines(Stage):
         self, plots: Path | None, targets: Path | None, alarms: Path | None = None, *, live: bool = False
     ) -> None:
         paths = {kind: path for kind, path in zip(_ROWS, (plots, targets, alarms), strict=True) if path}
-        places = [path.resolve() for path in paths.values()]
         self._healths: list[Health] = []
         self._files: dict[type, LineFile | LiveLineFile] = {}
         self._started = False
         with ExitStack() as opened:
             for kind, path in paths.items():
-                if places.count(path.resolve()) > 1:
-                    raise InputError(f"{path}: plots, targets and alarms need a file each")
                 self._healths.append(Health(str(path)))
                 self._files[kind] = LiveLineFile(path, self._healths[-1]) if live else LineFile(path)
                 opened.enter_context(closing(self._files[kind]))
@@ -56,10 +53,13 @@ class JsonLines(Stage):
             file.keep()
 
     def counters(self) -> Counters:
-        return {"unwritten": sum(health.dropped for health in self._healths)}
+        return {
+            "unwritten": sum(health.dropped for health in self._healths),
+            "failing_files": sum(health.is_failing for health in self._healths),
+        }
 
     def _start(self) -> None:
-        """Empties the files, so that an earlier run's alarms are not taken for this one's."""
+        """Empties a replay's files, so that an earlier run's alarms are not taken for this one's."""
         if not self._started:
             self._started = True
             for file in self._files.values():

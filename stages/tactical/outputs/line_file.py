@@ -52,7 +52,11 @@ class LineFile:
             raise RunError(f"{self._path}: cannot write: {error.strerror}") from None
 
     def keep(self) -> None:
-        """Add to what the file holds."""
+        """Add to what the file holds, whose last line a power cut may have left open."""
+        if self._stale and self._path.stat().st_size:
+            with suppress(OSError), self._path.open("rb") as held:
+                held.seek(-1, os.SEEK_END)
+                self._file.write(b"" if held.read() == b"\n" else b"\n")
         self._stale = False
 
     def close(self) -> None:
@@ -69,10 +73,14 @@ class LineFile:
 
 
 class LiveLineFile:
-    """Writes from a thread, so that a full disk or a blocked pipe costs lines and never the targets."""
+    """Writes from a thread, so that a full disk or a blocked pipe costs lines and never the targets.
+
+    It adds to the file, since the start that follows an incident must not erase its record.
+    """
 
     def __init__(self, path: Path, health: Health) -> None:
         self._file = LineFile(path)
+        self._file.keep()
         self._health = health
         self._waiting = Event()
         self._outbox = Outbox(health, self._waiting.set, MAX_WAITING_BYTES)

@@ -10,7 +10,7 @@ from functools import lru_cache, reduce
 from operator import xor
 
 from stages.messages import UNKNOWN
-from stages.tactical.outputs.numbering import Numbers
+from stages.tactical.outputs.numbering import Numbering, Numbers
 from stages.tactical.outputs.picture import Encoder, Picture
 from stages.tactical.outputs.rows import Row, Rows
 from stages.units import KNOT_MPS, NAUTICAL_MILE_M
@@ -62,6 +62,12 @@ class Nmea(Encoder):
                 if self._allowance <= 0:
                     break
         return lines
+
+    def numbering(self) -> Numbering:
+        return self._numbers.numbering()
+
+    def inherit(self, earlier: Numbering, rows: Rows) -> None:
+        self._shown = set(self._numbers.inherit(earlier, rows))
 
     def finish(self) -> list[bytes]:
         return [line for number, row in self._lost for line in self._write(number, row)]

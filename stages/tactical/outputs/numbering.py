@@ -2,9 +2,17 @@
 
 from collections import deque
 
+from pipeline.messages import Message
 from stages.tactical.outputs.rows import Row, Rows
 
 NEARER = 0.8  # a target must be this much nearer to take another's number, or two would keep swapping
+
+
+class Numbering(Message):
+    """Which numbers a plotter knows, for the process that may have to take over."""
+
+    free: tuple[int, ...]
+    held: dict[int, int]  # by target id
 
 
 class Numbers:
@@ -13,6 +21,16 @@ class Numbers:
     def __init__(self, count: int) -> None:
         self._free = deque([*range(1, count), 0])
         self._held: dict[int, tuple[int, Row]] = {}
+
+    def numbering(self) -> Numbering:
+        return Numbering(tuple(self._free), {key: number for key, (number, _) in self._held.items()})
+
+    def inherit(self, earlier: Numbering, rows: Rows) -> list[int]:
+        """Returns the numbers that these rows hold."""
+        self._held = {row["id"]: (earlier.held[row["id"]], row) for row in rows if row["id"] in earlier.held}
+        self._free = deque(earlier.free)
+        self._free.extend(number for key, number in earlier.held.items() if key not in self._held)
+        return [number for number, _ in self._held.values()]
 
     def assign(self, rows: Rows) -> list[tuple[int, Row]]:
         """The rows that have a number, and a `lost` one for each target that has to give up its own."""

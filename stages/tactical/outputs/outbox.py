@@ -9,6 +9,7 @@ from threading import Lock
 import structlog
 
 WARN_EVERY_S = 60.0
+FAILING_S = 15.0  # after a failure; longer than any transport waits between tries
 
 log = structlog.get_logger()
 
@@ -21,12 +22,17 @@ class Health:
         self._name = name
         self._lock = Lock()
         self._cause = self._logged = ""
-        self._logged_s = -math.inf
+        self._logged_s = self._failed_s = -math.inf
+
+    @property
+    def is_failing(self) -> bool:
+        return time.monotonic() < self._failed_s + FAILING_S
 
     def fail(self, cause: str, dropped: int = 0) -> None:
         with self._lock:
             self.dropped += dropped
-            self._cause = cause or self._cause
+            if cause:
+                self._cause, self._failed_s = cause, time.monotonic()
 
     def log(self) -> None:
         with self._lock:

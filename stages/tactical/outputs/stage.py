@@ -10,11 +10,12 @@ from pipeline.messages import Message
 from pipeline.stage import Counters, Series, Stage
 from stages.links import Link
 from stages.live_clock import LiveClock
-from stages.messages import Alarm
+from stages.messages import Alarm, Targets
 from stages.tactical.outputs.asterix import Asterix
 from stages.tactical.outputs.geojson import GeoJson
 from stages.tactical.outputs.json_lines import JsonLines
 from stages.tactical.outputs.nmea import Nmea
+from stages.tactical.outputs.numbering import Numbering
 from stages.tactical.outputs.picture import Encoder, Picture
 from stages.tactical.outputs.settings import OutputSettings
 from stages.tactical.outputs.signalk import SignalK
@@ -88,7 +89,27 @@ class Senders(Stage):
         return ()
 
     def counters(self) -> Counters:
-        return {"unsent": sum(output.transport.health.dropped for output in self._outputs)}
+        transports = [output.transport for output in self._outputs]
+        return {
+            "unsent": sum(each.health.dropped for each in transports),
+            # A server's clients come and go as they please.
+            "failing_links": sum(
+                each.health.is_failing for each in transports if not isinstance(each, Server)
+            ),
+        }
+
+    def snapshot(self) -> list[Message]:
+        return [encoder.numbering() for encoder in self._numbered()]
+
+    def inherit(self, snapshot: list[Message]) -> None:
+        """So that the earlier targets can be ended under their own numbers, which then rest."""
+        rows = [row for each in snapshot if isinstance(each, Targets) for row in self._picture.update(each)]
+        numberings = [each for each in snapshot if isinstance(each, Numbering)]
+        for encoder, numbering in zip(self._numbered(), numberings, strict=False):
+            encoder.inherit(numbering, [row for row in rows if row["status"] != "lost"])
+
+    def _numbered(self) -> list[Nmea]:
+        return [output.encoder for output in self._outputs if isinstance(output.encoder, Nmea)]
 
     def _now(self) -> float:
         time_s = self._picture.time_s

@@ -173,6 +173,23 @@ def test_what_overflows_the_backlog_is_counted(monkeypatch):
         live.until(lambda: live.counters()["dropped"] == 3)
 
 
+def test_once_video_flows_a_backlog_loses_its_oldest_and_shows_its_delay():
+    address = free_address()
+    with listening(radar=(address,)) as live:
+        send(video(1), address)
+        live.until_spokes(32)
+        flowing_s = time.time()
+        live.until(lambda: live.all(Tick)[-1].time_s > flowing_s)
+        send(video(3, range_m=2048), address)
+        deadline_s = time.monotonic() + 10  # the reader stalls; a backlog may not last this long
+        while live.counters()["dropped"] < 3:
+            assert time.monotonic() < deadline_s
+            time.sleep(0.05)
+        live.until(lambda: live.counters()["delay_s"] > 1)
+        send(video(1, range_m=1024), address)
+        assert live.until_spokes(64).cell_m[-1] == 1
+
+
 def test_a_port_in_use_and_an_unknown_interface_are_refused():
     address = free_address()
     with listening(radar=(address,)), pytest.raises(InputError, match=f"{address}: the port is in use"):

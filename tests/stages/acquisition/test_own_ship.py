@@ -257,3 +257,18 @@ def test_half_a_site_is_refused_by_name(tmp_path, missing):
     path.write_text("".join(f"acquisition.{key} = {SITE[key]}\n" for key in SITE if key != missing))
     with pytest.raises(InputError, match=f"site.toml.*needs {missing}$"):
         load_config(path)
+
+
+def test_video_without_a_range_does_not_count_as_video():
+    source = acquire([replace(spokes([time_s]), cell_m=math.nan) for time_s in range(9)])
+    with capture_logs() as logs:
+        assert list(source) == []
+    assert "video_age_s" not in source.counters()
+    assert ["no range" in line["event"] for line in logs] == [True]
+
+
+def test_after_a_restart_fixes_go_on_in_the_same_plane():
+    before, after = (acquire([PositionReading(n, "GP", 53 + n / 1e4, 5.0)]) for n in (0, 1))
+    list(before)
+    after.inherit(before.snapshot())
+    assert only(OwnShip, after)[0].north_m == pytest.approx(11.13, abs=0.01)

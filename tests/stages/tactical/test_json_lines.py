@@ -74,13 +74,20 @@ def test_files_are_replaced_and_readable_before_the_end(tmp_path):
     assert targets[-1]["lat"] is targets[-1]["mmsi"] is None
 
 
+def test_a_live_run_adds_to_its_files_even_after_a_cut_line(tmp_path):
+    (tmp_path / "plots").write_text('{"time": 1}\n{"ti')
+    sink = JsonLines(tmp_path / "plots", None, live=True)
+    sink.process(MESSAGE)
+    sink.finish()
+    old, _, *new = (tmp_path / "plots").read_text().splitlines()
+    assert [json.loads(line) for line in (old, *new)] == [{"time": 1}, *plot_rows(MESSAGE)]
+
+
 def test_a_bad_path_is_named_and_costs_no_file(tmp_path):
     plots = tmp_path / "plots"
     plots.write_text("old\n")
     with pytest.raises(InputError, match="absent/targets: cannot write: No such file"):
         JsonLines(plots, tmp_path / "absent/targets")
-    with pytest.raises(InputError, match="a file each"):
-        JsonLines(plots, plots)
     assert plots.read_text() == "old\n"
 
 

@@ -15,6 +15,9 @@ from structlog.testing import capture_logs
 
 from pipeline.errors import InputError
 from pipeline.messages import Tick
+from pipeline.stage import Series
+from stages.messages import Alarm
+from stages.tactical.board import TargetBoard
 from stages.tactical.outputs import streams
 from stages.tactical.outputs.json_lines import JsonLines
 from stages.tactical.outputs.settings import OutputSettings, parse_output
@@ -64,6 +67,21 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def test_after_a_restart_the_old_targets_and_alarms_end_and_their_numbers_rest():
+    with bound(socket.SOCK_DGRAM) as udp:
+        settings = OutputSettings(nmea=(f"udp://127.0.0.1:{udp.getsockname()[1]}",))
+        old, new = (Series(TargetBoard(), Senders(settings)) for _ in range(2))
+        old.process(Tick(NOON))
+        old.process(targets(**SHIP))
+        new.inherit([*old.snapshot(), ALARM])
+        (cleared,) = (each for each in new.process(Tick(NOON + 1)) if isinstance(each, Alarm))
+        new.process(targets((9000,), **SHIP))
+        fields = [udp.recv(999).split(b",") for _ in range(3)]
+        old.finish(), new.finish()
+    assert [(each[1], each[12]) for each in fields] == [(b"01", b"T"), (b"01", b"L"), (b"02", b"T")]
+    assert (cleared.key, cleared.state) == (ALARM.key, "cleared")
+
+
 def test_several_outputs_at_once_and_all_targets_are_lost_at_the_end():
     with bound(socket.SOCK_DGRAM) as udp, bound(socket.SOCK_STREAM) as tcp, ExitStack() as stack:
         tcp.listen()
@@ -79,7 +97,7 @@ def test_several_outputs_at_once_and_all_targets_are_lost_at_the_end():
         with tcp.accept()[0] as peer, peer.makefile("rb") as stream:
             assert list(stream) == lines == [plotter.readline(), plotter.readline()]
     assert [ttm.status for ttm in read(lines)] == ["T", "L"]
-    assert stage.counters() == {"unsent": 0}
+    assert stage.counters() == {"unsent": 0, "failing_links": 0}
 
 
 def test_a_client_counts_what_it_misses_and_reconnects(monkeypatch):
