@@ -7,6 +7,7 @@ from pathlib import Path
 import zmq
 
 from pipeline.codec import Envelope, decode, encode
+from pipeline.graph import LIVE_REPORT_EVERY_S
 from pipeline.messages import End, Message
 from pipeline.run_directory import RunDirectory
 
@@ -43,13 +44,19 @@ class Inlet:
 
     def __init__(self, address: str, live: bool) -> None:
         self._socket = open_socket(zmq.PULL, LIVE_QUEUE if live else EDGE_QUEUE)
+        if live:
+            self._socket.rcvtimeo = round(1000 * LIVE_REPORT_EVERY_S)
         bind(self._socket, address)
 
-    def has_message(self, wait_s: float = 0.0) -> bool:
-        return bool(self._socket.poll(int(1000 * wait_s)))
+    def has_message(self) -> bool:
+        return self._socket.get(zmq.EVENTS) == zmq.POLLIN
 
-    def receive(self) -> Envelope:
-        return receive(self._socket)
+    def receive(self) -> Envelope | None:
+        """A live inlet gives None when it has waited so long that a report is due."""
+        try:
+            return receive(self._socket)
+        except zmq.Again:
+            return None
 
 
 class Outlet:

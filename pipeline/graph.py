@@ -1,5 +1,6 @@
 """What a runner is given, and what it gives back."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ from pipeline.messages import Message
 from pipeline.stage import Counters, Source, Stage
 
 REPORT_EVERY_S = 0.1
+LIVE_REPORT_EVERY_S = 0.5  # a live stage is mostly idle, so reports would be much of its work
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class StageReport:
     messages: int = 0  # sent so far
     delay_s: float = 0.0  # the longest that a message waited for it, since its last report
     dropped: int = 0
+    made_s: float = field(default_factory=time.monotonic)
     restarts: int = 0
     up: bool = True
 

@@ -13,14 +13,13 @@ import structlog
 from pipeline.codec import WireError
 from pipeline.edges import Inlet, Outlet
 from pipeline.errors import InputError, RunError, blamed_on
-from pipeline.graph import REPORT_EVERY_S, Node, StageReport
+from pipeline.graph import LIVE_REPORT_EVERY_S, REPORT_EVERY_S, Node, StageReport
 from pipeline.logs import configure_logs
 from pipeline.messages import Command, End, Message
 from pipeline.run_directory import RunDirectory
 from pipeline.stage import Counters, Source, Stage
 
 OLDEST_S = 2.0  # a live stage skips a perishable message that has waited longer
-IDLE_REPORT_S = 0.5
 
 log = structlog.get_logger()
 
@@ -49,6 +48,7 @@ class Worker:
         self._assignment = assignment
         self._orders = {Signal.START: Event(), Signal.STOP: Event()}
         self._skipped, self._delay_s, self._reported_s = 0, 0.0, 0.0
+        self._report_every_s = LIVE_REPORT_EVERY_S if assignment.live else REPORT_EVERY_S
 
     def run(self) -> None:
         name = self._assignment.node.name
@@ -89,7 +89,7 @@ class Worker:
         self._line.send(Signal.DRAINED)
 
     def _report_if_due(self) -> None:
-        if time.monotonic() > self._reported_s + REPORT_EVERY_S:
+        if time.monotonic() > self._reported_s + self._report_every_s:
             self._report()
 
     def _report(self) -> None:
@@ -115,9 +115,10 @@ class Worker:
     def _commands(self) -> Iterator[Command]:
         while self._inlet.has_message():
             try:
-                if not isinstance(command := self._inlet.receive().message, Command):
+                envelope = self._inlet.receive()
+                if not (envelope and isinstance(envelope.message, Command)):
                     raise WireError("not a command")
-                yield command
+                yield envelope.message
             except WireError as error:
                 log.warning("ignored a message on the control socket", cause=str(error))
 
@@ -125,9 +126,9 @@ class Worker:
         live, open_inputs = self._assignment.live, len(self._assignment.node.inputs)
         while open_inputs:
             self._report_if_due()
-            if live and not self._inlet.has_message(IDLE_REPORT_S):
+            if not (envelope := self._inlet.receive()):
                 continue
-            *_, message, sent_s = self._inlet.receive()
+            *_, message, sent_s = envelope
             waited_s = time.monotonic() - sent_s
             self._delay_s = max(self._delay_s, waited_s)
             if isinstance(message, End):

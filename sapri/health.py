@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from copy import copy
 from typing import Any
 
 import psutil
@@ -19,7 +20,8 @@ class Health:
     """Turns successive reports into a status, with rates."""
 
     def __init__(self) -> None:
-        self._before: dict[str, tuple[float, int, float]] = {}  # time, messages, drops
+        self._before: dict[str, StageReport] = {}
+        self._rates: dict[str, float] = {}
         self._dropped_s: dict[str, float] = {}
 
     def status(self, report: RunReport) -> Status:
@@ -48,11 +50,13 @@ class Health:
         return {"healthy": not faults, "faults": faults, "stages": stages, "inputs": inputs, "errors": errors}
 
     def _stage(self, name: str, stage: StageReport, now_s: float) -> Status:
-        dropped = stage.dropped + stage.counters.get("dropped", 0)
-        then_s, messages, dropped_then = self._before.get(name, (0.0, 0, 0))
-        self._before[name] = now_s, stage.messages, dropped
-        if dropped > dropped_then:
+        before, self._before[name] = self._before.get(name, StageReport(0)), copy(stage)
+        if _dropped(stage) > _dropped(before):
             self._dropped_s[name] = now_s
+        if stage.pid != before.pid or not stage.up:
+            self._rates[name] = 0.0
+        elif stage.made_s > before.made_s:
+            self._rates[name] = (stage.messages - before.messages) / (stage.made_s - before.made_s)
         memory_bytes = None
         with suppress(psutil.Error):
             memory_bytes = psutil.Process(stage.pid).memory_info().rss if stage.up else None
@@ -60,11 +64,15 @@ class Health:
             "pid": stage.pid,
             "up": stage.up,
             "restarts": stage.restarts,
-            "messages_per_s": round(max(stage.messages - messages, 0) / max(now_s - then_s, 0.1), 1),
-            "delay_s": _known(stage.delay_s),
-            "dropped": dropped,
+            "messages_per_s": round(self._rates[name], 1),
+            "delay_s": _known(stage.delay_s + stage.counters.get("delay_s", 0)),
+            "dropped": _dropped(stage),
             "memory_bytes": memory_bytes,
         }
+
+
+def _dropped(stage: StageReport) -> float:
+    return stage.dropped + stage.counters.get("dropped", 0)
 
 
 def _known(value: float | None) -> float | None:
