@@ -1,5 +1,6 @@
 """Empties the sockets from a thread, so that no video is lost while a decoder compiles or a stage is slow."""
 
+import math
 import sys
 import time
 from collections import deque
@@ -15,7 +16,8 @@ from stages.live_clock import LiveClock
 
 READ_EVERY_S = 0.025  # Linux's default socket buffer lasts this long at about 100 Mbit/s
 BATCH_S = 0.075  # a batch costs little more to decode than one datagram
-MAX_WAITING_S = 30.0
+MAX_WAITING_S = 2.0
+MAX_FIRST_WAITING_S = 30.0  # until the first video is decoded, which may need compiling
 MAX_WAITING_BYTES = 128 << 20
 _BYTES_PER_ENTRY = 256
 _SWITCH_S = 1e-4
@@ -30,6 +32,7 @@ class Batch(NamedTuple):
 class Intake:
     def __init__(self, receiver: Receiver, clock: LiveClock) -> None:
         self.dropped = 0
+        self._flowing_since_s = math.inf
         self._receiver = receiver
         self._clock = clock
         self._waiting: deque[Batch] = deque()
@@ -60,6 +63,9 @@ class Intake:
                 raise self._failure
             return self._pop()
 
+    def note_video(self) -> None:
+        self._flowing_since_s = min(self._flowing_since_s, self._clock.now())
+
     def _run(self, stop: Event) -> None:
         try:
             while not stop.is_set():
@@ -84,11 +90,13 @@ class Intake:
         with self._changed:
             self._waiting.append(batch)
             self._bytes += batch.size
-            while self._waiting and (
-                self._bytes > MAX_WAITING_BYTES or self._waiting[0].end_s < batch.end_s - MAX_WAITING_S
-            ):
+            while self._waiting and (self._bytes > MAX_WAITING_BYTES or self._is_stale(batch.end_s)):
                 self.dropped += len(self._pop().datagrams)
             self._changed.notify()
+
+    def _is_stale(self, now_s: float) -> bool:
+        oldest_s = self._waiting[0].end_s
+        return now_s - oldest_s > (MAX_WAITING_S if oldest_s > self._flowing_since_s else MAX_FIRST_WAITING_S)
 
     def _pop(self) -> Batch:
         self._bytes -= self._waiting[0].size

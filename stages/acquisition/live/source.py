@@ -48,7 +48,7 @@ class LiveSource(Source):
         self._router = Router(settings.stream)
         self._held: list[tuple[float, Message]] = []
         self._radar_packets = self._sensor_packets = self._announced = self._dropped = 0
-        self._routed_s = self._warned_s = 0.0
+        self._routed_s = self._warned_s = self._delay_s = 0.0
         self._end_s = np.inf
 
     def __iter__(self) -> Iterator[Message]:
@@ -65,8 +65,11 @@ class LiveSource(Source):
             yield Tick(now_s)
             while now_s <= self._end_s:
                 datagrams, now_s, _ = self._intake.take()
+                self._delay_s = self._clock.now() - now_s
                 watch.heard(self._count(datagrams))
                 for message in self._decode(datagrams, now_s):
+                    if isinstance(message, Frame):
+                        self._intake.note_video()
                     if isinstance(message, Frame) or self._router.held_since_s <= now_s:
                         watch.saw_video(now_s)
                     yield message
@@ -89,6 +92,7 @@ class LiveSource(Source):
             "sensor_failures": sum(feed.failures for feed in self._feeds),
             "malformed": self._router.malformed + sum(feed.malformed for feed in self._feeds),
             "dropped": self._receiver.dropped + self._intake.dropped,
+            "delay_s": self._delay_s,
         }
 
     def _likely(self) -> list[Endpoint]:
