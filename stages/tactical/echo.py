@@ -16,6 +16,8 @@ MARGIN = 1.5  # on a variance that is measured from so few plots
 LARGEST_SURPRISE = 6.0  # times the variance; so that one turn of the ship is not learned as noise
 SHIFT_PER_GROWTH = 0.3  # an echo that gains or sheds a part moves its centre
 LARGEST_ROLL_ERROR = math.radians(0.4)
+LARGEST_ROAM, BOAT_M = 0.5, 30.0  # a bright spot roams over this share of what a hull has beyond a boat's
+STEADY_SCATTER, ROAM_PER_SCATTER = 0.035, 15.0  # a share of the extent, and what more than that betrays
 WILD_VARIANCE = 6.0
 LARGEST_LENGTH_STEP = 0.3  # as a logarithm
 
@@ -23,9 +25,9 @@ LARGEST_LENGTH_STEP = 0.3  # as a logarithm
 @compiled
 def start(track: Row, plot: Row) -> None:
     for axis in range(2):
-        track.extent[axis], track.scatter[axis] = plot.extent[axis], 0.0
+        track.extent[axis], track.scatter[axis], track.misfit[axis] = plot.extent[axis], 0.0, 0.0
         track.guess[axis] = track.variance[axis] = plot.guess[axis]
-    track.samples = track.misfit = track.lengths = 0.0
+    track.samples = track.lengths = 0.0
     track.length_m = math.nan
     track.trail[0, 0] = math.nan
     _remember(track, plot)
@@ -60,7 +62,8 @@ def learn(track: Row, plot: Row) -> None:
     """After the filter has taken the plot.
 
     The scatter is measured against the line through the last two plots, so the filter cannot bias it.
-    Errors of bearing that last for several turns, as from a roll, show only in the misfit to the estimate.
+    Errors that last for several turns, as from a roll or a roaming bright spot, show only in the misfit
+    to the estimate.
     """
     last, earlier = track.trail[0], track.trail[1]
     ratio = (plot.time_s - last[0]) / (last[0] - earlier[0])
@@ -68,20 +71,28 @@ def learn(track: Row, plot: Row) -> None:
         north = plot.north_m - last[1] - ratio * (last[1] - earlier[1])
         east = plot.east_m - last[2] - ratio * (last[2] - earlier[2])
         errors = offsets(plot, north, east)
-        _, misfit = offsets(plot, plot.north_m - track.state[0], plot.east_m - track.state[1])
+        misfits = offsets(plot, plot.north_m - track.state[0], plot.east_m - track.state[1])
         track.samples += 1
         gain = 1 / min(track.samples, MEMORY_PLOTS)
-        track.misfit += gain * (min(abs(misfit), LARGEST_ROLL_ERROR * plot.range_m) ** 2 - track.misfit)
         trust = track.samples**2 / (track.samples**2 + GUESS_PLOTS**2)
         for axis in range(2):
             sample = errors[axis] ** 2 / (1 + (1 + ratio) ** 2 + ratio**2)
             most = LARGEST_SURPRISE * track.variance[axis]
             track.scatter[axis] += gain * (min(sample, most) - track.scatter[axis])
-            measured = max(MARGIN * max(track.scatter[axis], axis * track.misfit), plot.least[axis])
+            lasting = max(axis * LARGEST_ROLL_ERROR * plot.range_m, _roam(track, axis))
+            track.misfit[axis] += gain * (min(abs(misfits[axis]), lasting) ** 2 - track.misfit[axis])
+            measured = max(MARGIN * max(track.scatter[axis], track.misfit[axis]), plot.least[axis])
             track.variance[axis] = measured**trust * track.guess[axis] ** (1 - trust)
     for axis in range(2):
         track.extent[axis] += SIZE_GAIN * (plot.extent[axis] - track.extent[axis])
     _remember(track, plot)
+
+
+@compiled
+def _roam(track: Row, axis: int) -> float:
+    """How far the bright spot may stray. The misfit of a steady echo is the filter's own lag."""
+    restless = math.sqrt(track.scatter[axis]) - STEADY_SCATTER * track.extent[axis]
+    return float(min(ROAM_PER_SCATTER * restless, LARGEST_ROAM * (size(track) - BOAT_M)))
 
 
 @compiled

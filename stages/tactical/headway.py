@@ -1,15 +1,16 @@
 """Judges whether a target really moves. A phantom speed would be a false collision alarm.
 
 The centre of an echo wanders over the thing that gives it, and a filter takes that for speed. So
-a target counts as moving only once she has held a direction and left her usual place.
+a target counts as moving only once she has held a direction and left her usual place, or once
+her wake shows that she creeps.
 """
 
 import math
 
 from stages.compiled import compiled
-from stages.tactical import echo
+from stages.tactical import echo, wake
 from stages.tactical.association import MISS_SCORE
-from stages.tactical.tables import AT_REST, STEADY, STILL, TURNING, UNDECIDED, UNDER_WAY, Row
+from stages.tactical.tables import AT_REST, SOUND_QUALITY, STEADY, STILL, TURNING, UNDECIDED, UNDER_WAY, Row
 
 HOME_MEMORY_S = 120.0
 LEASH_ERRORS = 2.0  # how far from its mean place a still echo strays: standard errors
@@ -26,6 +27,12 @@ HELD_COURSE = math.cos(math.radians(30))
 LEAST_REST_PLOTS = 4
 KNOWN_REST_MPS = 1.0  # rest can be told once speed and its standard error are below this
 DECIDED_BY_S = 45.0
+CREEP_SCORE, HELD_CREEP_SCORE = 50.0, 12.0  # squared standard errors: to begin, and to go on
+CREEP_LEASHES = 0.8  # a ship that sheers about her anchor makes less
+LEAST_CREEP_MPS, MOST_CREEP_MPS = 0.25, 3.5
+LEAST_SHIP_M = 20.0  # a bright point that slides along a shore passes for a creeping boat
+LEAST_DEPTH_M = 45.0  # but a ship that is seen end on may be measured short
+PROVING_MARKS = 12  # a wake that was cut needs so many to prove a creep again
 
 
 @compiled
@@ -33,6 +40,17 @@ def start(track: Row, plot: Row) -> None:
     track.headway, track.run, track.born_s = UNDECIDED, 0, plot.time_s
     track.home[0], track.home[1] = plot.north_m, plot.east_m
     track.run_s = plot.time_s
+    wake.start(track, plot)
+
+
+@compiled
+def velocity(track: Row) -> tuple[float, float]:
+    """As reported, once the track is decided."""
+    if track.headway != UNDER_WAY:
+        return 0.0, 0.0
+    if track.creeping and not _holds_on(track):
+        return track.creep[0], track.creep[1]
+    return track.velocity[0], track.velocity[1]
 
 
 @compiled
@@ -52,7 +70,12 @@ def judge(track: Row, plot: Row, gain: float, non_vessel: bool) -> None:
     _follow_run(track, plot, clear)
     track.run_score = gain + (track.run_score + MISS_SCORE * track.misses if track.run > 1 else 0.0)
 
-    if track.headway == UNDER_WAY:
+    if wake.extend(track, plot):
+        ship = not (non_vessel or (track.length_m < LEAST_SHIP_M and track.extent[0] < LEAST_DEPTH_M))
+        track.creeping = ship and track.quality > SOUND_QUALITY and _creeps(track, plot)
+    if track.creeping:
+        track.headway = UNDER_WAY
+    elif track.headway == UNDER_WAY:
         if still > 0.8 or (not clear and not strayed and track.models[TURNING].chance < 0.3):
             track.headway = AT_REST
             track.home[0], track.home[1] = track.state[0], track.state[1]
@@ -68,6 +91,35 @@ def judge(track: Row, plot: Row, gain: float, non_vessel: bool) -> None:
         slow = north**2 + east**2 + known[2, 2] + known[3, 3] < KNOWN_REST_MPS**2
         if overdue or (still > 0.7 and (slow or plot.fixed)):
             track.headway = AT_REST
+
+
+@compiled
+def _holds_on(track: Row) -> bool:
+    """Whether the filter has long been sure of her direction. It follows a change sooner than her wake."""
+    return bool(track.run > 0 and track.time_s - track.run_s > LONG_RUN_S)
+
+
+@compiled
+def _creeps(track: Row, plot: Row) -> bool:
+    """Fit her wake, or what is left of it after a manoeuvre, and tell whether it shows headway."""
+    while True:
+        north, east, first = wake.fit(track)
+        speed = math.sqrt(north**2 + east**2)
+        if speed < LEAST_CREEP_MPS:
+            return False
+        leash_m = speed / _in_leashes(track, plot, north, east, False)
+        if not wake.cut(track, first, leash_m):
+            break
+    if speed > min(MOST_CREEP_MPS, FAR_LEASHES * leash_m / LONG_RUN_S):
+        return False  # the filter sees such a speed, and sees it end sooner
+    old_north, old_east = track.creep[0], track.creep[1]
+    onward = north * old_north + east * old_east > HELD_COURSE * speed * math.hypot(old_north, old_east)
+    track.creep[0], track.creep[1] = north, east
+    if track.creeping and onward and track.marks < PROVING_MARKS:
+        return True  # she may only have slowed
+    far = speed * (plot.time_s - track.wake[first, 0]) > CREEP_LEASHES * leash_m
+    needed = HELD_CREEP_SCORE if track.headway == UNDER_WAY else CREEP_SCORE
+    return bool((far or track.creeping) and wake.clearness(track, first, leash_m) > needed)
 
 
 @compiled
@@ -90,10 +142,16 @@ def _leashes(track: Row, plot: Row, non_vessel: bool) -> float:
     """How far the track is from home, against the wander of its echo. Its home follows it slowly."""
     memory_s = max(HOME_MEMORY_S, 4 * track.extent[0])
     gain = max(1 / track.hits, min((plot.time_s - track.born_s) / track.hits / memory_s, 0.5))
-    away = echo.offsets(plot, track.state[0] - track.home[0], track.state[1] - track.home[1])
-    distance = 0.0
+    north, east = track.state[0] - track.home[0], track.state[1] - track.home[1]
+    track.home[0] += gain * north
+    track.home[1] += gain * east
+    return _in_leashes(track, plot, north, east, non_vessel)
+
+
+@compiled
+def _in_leashes(track: Row, plot: Row, north: float, east: float, non_vessel: bool) -> float:
+    away, distance = echo.offsets(plot, north, east), 0.0
     for axis in range(2):
-        track.home[axis] += gain * (track.state[axis] - track.home[axis])
         size = track.extent[axis]
         if non_vessel:
             size = max(track.extent[0], track.extent[1])

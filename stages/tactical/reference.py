@@ -36,6 +36,7 @@ def carry_over(tracks: Table, old: Reference, new: Reference, rotation: float = 
     models["covariance"] = rotate @ models["covariance"] @ rotate.T
     tracks["passed"] += rotation
     tracks["home"], tracks["trail"][:, :, 0], tracks["run"] = tracks["state"][:, :2], math.nan, 0
+    tracks["marks"], tracks["unmarked"], tracks["creeping"] = 0, 0, False
 
     afresh = tracks["hits"] <= 1
     if new.north_up and not old.north_up:

@@ -8,10 +8,10 @@ from pyproj import Geod
 from stages.compiled import compiled
 from stages.messages import UNKNOWN, Floats, Targets
 from stages.navigation import Motion
-from stages.tactical import models
+from stages.tactical import headway, models
 from stages.tactical.beam import own_position
 from stages.tactical.reference import Reference
-from stages.tactical.tables import UNDECIDED, UNDER_WAY, Table
+from stages.tactical.tables import UNDECIDED, Table
 
 EARTH = Geod(ellps="WGS84")
 STILL_MPS = 0.01  # below this relative speed, the closest approach is now
@@ -77,7 +77,7 @@ def _describe(tracks: Table, own: Motion, grounded: bool, north_up: bool) -> Flo
         if north_up:
             row[2], row[3] = north, east
         if track.headway != UNDECIDED:
-            velocity = (track.velocity[0], track.velocity[1]) if track.headway == UNDER_WAY else (0.0, 0.0)
+            velocity = headway.velocity(track)
             if grounded:
                 row[4], row[5] = _polar(*velocity)
             north_mps, east_mps = velocity[0] - own.north_mps, velocity[1] - own.east_mps

@@ -18,6 +18,7 @@ ACQUIRING, TRACKING, LOST = (STATUSES.index(name) for name in ("acquiring", "tra
 STILL, STEADY, TURNING = range(3)  # the models
 UNDECIDED, AT_REST, UNDER_WAY = range(3)  # a track's headway
 SOUND_QUALITY = 2.0  # a track that gains less in a turn may be living on clutter
+MARKS = 32  # in a track's wake
 
 # Pairs are along the beam, then across it, unless they are north and east.
 PLOT = np.dtype(
@@ -96,7 +97,7 @@ TRACK = np.dtype(
         ("extent", "f8", 2),
         ("guess", "f8", 2),
         ("scatter", "f8", 2),  # measured variance of its plots
-        ("misfit", "f8"),  # mean square of their distance from the estimate, across the beam
+        ("misfit", "f8", 2),  # mean square of their distance from the estimate
         ("samples", "f8"),
         ("variance", "f8", 2),  # what the filter assumes, from guess and scatter
         ("trail", "f8", (2, 3)),  # time, north and east of its last two plots
@@ -117,6 +118,12 @@ TRACK = np.dtype(
         ("run", "i8"),  # plots in a row that bore it out
         ("run_score", "f8"),  # what they added to the score
         ("run_s", "f8"),  # since when
+        ("creeping", "?"),  # its wake shows that it moves
+        ("creep", "f8", 2),  # at this velocity
+        ("marks", "i8"),  # complete ones in its wake
+        ("marked_s", "f8"),  # when the last was
+        ("unmarked", "i8"),  # plots since then
+        ("wake", "f8", (MARKS, 3)),  # time, north and east
         # Its class:
         ("label", "i8"),
         ("confidence", "f8"),
