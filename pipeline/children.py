@@ -13,9 +13,15 @@ import psutil
 from pipeline.errors import RunError
 
 IDLE_SILENCE_S = 6.0
+STARTING_PATIENCE = 10  # times as long for a stage that is being built
+REAPED_WITHIN_S = 1.0
 BUSY_SILENCE_S = 120.0  # it may be compiling for a kind of video that it has not met
 # Each stage is one of many processes; a pool of threads in each would only fight for the cores.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def child_environment() -> dict[str, str]:
+    return {**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)}
 
 
 class Child:
@@ -31,8 +37,12 @@ class Child:
                 stdin=theirs.fileno(),
                 close_fds=False,  # a file may be one of the shell's, such as /dev/fd/63
                 process_group=0,  # Ctrl-C reaches only the supervisor, which drains the stages in order
-                env={**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)},
+                env=child_environment(),
             )
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
 
     @property
     def silent_s(self) -> float:
@@ -57,15 +67,17 @@ class Child:
             self.expect_news()
         return news
 
-    def is_hung(self) -> bool:
+    def is_hung(self, patience: float = 1.0) -> bool:
         if self.drained or self.silent_s < 1:
             return False
         cpu_s = sum(psutil.Process(self._process.pid).cpu_times()[:2])
         if cpu_s > self._cpu_s + 0.5:
             self._cpu_s, self._worked_s = cpu_s, time.monotonic()
-        return time.monotonic() - self._worked_s > IDLE_SILENCE_S or self.silent_s > BUSY_SILENCE_S
+        idle_s = time.monotonic() - self._worked_s
+        return idle_s > patience * IDLE_SILENCE_S or self.silent_s > patience * BUSY_SILENCE_S
 
     def end(self) -> None:
         self._process.kill()
-        self._process.wait()
+        with suppress(subprocess.TimeoutExpired):  # one that is stuck on a failing disk cannot die yet
+            self._process.wait(REAPED_WITHIN_S)
         self.line.close()

@@ -75,6 +75,13 @@ def running() -> list[RunDirectory]:
     return [directory for base in bases for directory in _run_directories(base) if directory.is_running()]
 
 
+def no_chain() -> str:
+    """Why `running` found none."""
+    if _SERVICE_BASE.exists() and not os.access(_SERVICE_BASE, os.R_OK):
+        return "no chain is running that this user may see (the service's needs the group sapri)"
+    return "no chain is running"
+
+
 def _base() -> Path:
     runtime = os.environ.get("RUNTIME_DIRECTORY") or os.environ.get("XDG_RUNTIME_DIR", "")
     # After `su`, the variable still names the first user's folder.

@@ -8,11 +8,12 @@ from threading import Event
 
 import structlog
 
-from pipeline.children import Child
+from pipeline.children import STARTING_PATIENCE, Child
 from pipeline.errors import RunError
-from pipeline.graph import REPORT_EVERY_S, Graph, RunReport, StageReport, Watcher
+from pipeline.graph import REPORT_EVERY_S, Graph, Node, RunReport, StageReport, Watcher
 from pipeline.logs import write_log_line
 from pipeline.run_directory import RunDirectory, new_run_directory
+from pipeline.stage import Collector
 from pipeline.worker import Assignment, Signal
 
 DRAIN_TIMEOUT_S = 20.0
@@ -52,6 +53,7 @@ class _Supervisor:
         self._earlier: dict[str, StageReport] = {}  # each restarted stage's last report before its end
         self._back_off_s = dict.fromkeys(self._assignments, 0.0)
         self._due_s: dict[str, float] = {}  # the stages that wait for their restart
+        self._stand_ins: set[str] = set()
         self._start_s = self._watched_s = 0.0
 
     def supervise(self, stop: Event) -> RunReport:
@@ -63,6 +65,9 @@ class _Supervisor:
             if stop.is_set():
                 return self._report
             self._listen()
+            for name, child in self.children.items():
+                if self._graph.live and name not in self._report.stages and child.is_hung(STARTING_PATIENCE):
+                    raise RunError(f"stage {name} hangs as it starts")
         self._report.stages = {name: self._report.stages[name] for name in self._assignments}
         self._report.started, self._start_s = True, time.monotonic()
         source = self._graph.source.name
@@ -85,14 +90,28 @@ class _Supervisor:
         if source:
             source.tell(Signal.STOP)
         deadline_s = time.monotonic() + DRAIN_TIMEOUT_S
-        while undrained := [name for name, child in self.children.items() if not child.drained]:
-            if self._due_s or time.monotonic() > deadline_s:
+        while undrained := [
+            *self._due_s,
+            *(name for name, each in self.children.items() if not each.drained),
+        ]:
+            if time.monotonic() > deadline_s:
                 cause = f"stopped before these stages had drained: {', '.join(undrained)}"
                 if not self._graph.live:
                     raise RunError(cause)
                 log.warning(cause)
                 return
+            if self._graph.live:
+                self._stand_in()
             self._listen()
+
+    def _stand_in(self) -> None:
+        """For a dead or hung stage, one that only ends its stream, so that the others can drain."""
+        self._find_hung()
+        while self._due_s:
+            name, _ = self._due_s.popitem()
+            self._stand_ins.add(name)
+            self.children[name] = Child(name)
+            self.children[name].tell(replace(self._assignments[name], node=Node(name, Collector)))
 
     def _listen(self) -> None:
         ready = wait([child.line for child in self.children.values()], REPORT_EVERY_S)
@@ -107,7 +126,7 @@ class _Supervisor:
 
     def _take(self, child: Child, news: object) -> None:
         match news:
-            case StageReport():
+            case StageReport() if child.name not in self._stand_ins:
                 if earlier := self._earlier.get(child.name):
                     news.restarts, news.dropped = earlier.restarts, earlier.dropped + news.dropped
                 self._report.stages[child.name] = news
@@ -120,16 +139,19 @@ class _Supervisor:
             case Signal.DRAINED:
                 child.drained = True
 
-    def _heal(self) -> None:
+    def _find_hung(self) -> None:
         for name, child in list(self.children.items()):
-            if child.silent_s > RESPONSIVE_S:
+            if child.silent_s > RESPONSIVE_S and not child.drained:
                 self._report.stages[name].up = False
             if child.is_hung() and not child.line.poll():  # else it is this process that was held up
                 self._give_up(child, f"stage {name} hangs")
+
+    def _heal(self) -> None:
+        self._find_hung()
         for name in [name for name, due_s in self._due_s.items() if due_s <= time.monotonic()]:
             del self._due_s[name]
             child = self.children[name] = Child(name)
-            child.tell(replace(self._assignments[name], earlier=self._earlier[name].counters))
+            child.tell(replace(self._assignments[name], earlier=self._earlier[name]))
             child.tell(Signal.START)
 
     def _give_up(self, child: Child, cause: str) -> None:
@@ -140,7 +162,10 @@ class _Supervisor:
         self._due_s[name] = now_s + wait_s
         self._back_off_s[name] = min(max(2 * wait_s, 0.25), LONGEST_BACK_OFF_S)
         last = self._report.stages[name]
-        self._earlier[name] = self._report.stages[name] = replace(
+        self._report.stages[name] = replace(
             last, up=False, restarts=last.restarts + 1, delay_s=math.nan, snapshot=[]
         )
+        # One that fails as it is built has added nothing to what it inherited.
+        snapshot = last.snapshot if last.pid == child.pid else self._earlier[name].snapshot
+        self._earlier[name] = replace(self._report.stages[name], snapshot=snapshot)
         log.error(cause, restart_in_s=wait_s)

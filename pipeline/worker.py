@@ -17,7 +17,7 @@ from pipeline.graph import LIVE_REPORT_EVERY_S, REPORT_EVERY_S, Node, StageRepor
 from pipeline.logs import configure_logs
 from pipeline.messages import Command, End, Message
 from pipeline.run_directory import RunDirectory
-from pipeline.stage import Counters, Source, Stage
+from pipeline.stage import Source, Stage
 
 OLDEST_S = 2.0  # a live stage skips a perishable message that has waited longer
 
@@ -31,7 +31,7 @@ class Assignment:
     directory: RunDirectory
     verbose: bool
     live: bool
-    earlier: Counters | None = None  # the last counters of the process that this one replaces
+    earlier: StageReport | None = None  # the last report of the process that this one replaces
 
 
 class Signal(Enum):
@@ -77,8 +77,9 @@ class Worker:
         self._inlet = Inlet(directory.inlet(node.name), live)
         self._outlet = Outlet(directory, node.name, self._assignment.consumers, live)
         self._built = built = node.build()
-        if self._assignment.earlier is not None:
-            built.resume(self._assignment.earlier)
+        if earlier := self._assignment.earlier:
+            built.resume(earlier.counters)
+            built.inherit(earlier.snapshot)
         self._start_s = time.thread_time()
         self._report()
         for message in self._produce(built) if isinstance(built, Source) else self._consume(built):

@@ -11,6 +11,7 @@ from pipeline.graph import RunReport, StageReport
 
 INPUTS = ("video", "heading", "position", "ais")
 OLDEST_S = {"video": 5.0, "heading": 5.0, "position": 12.0}  # AIS may rightly be silent
+ERRORS = ("malformed", "incomplete", "sensor_failures", "unsent", "unwritten")
 DROPS_LINGER_S = 2.0
 
 Status = dict[str, Any]
@@ -23,6 +24,7 @@ class Health:
         self._before: dict[str, StageReport] = {}
         self._rates: dict[str, float] = {}
         self._dropped_s: dict[str, float] = {}
+        self._heard: set[str] = set()  # a restarted stage has forgotten which inputs there were
 
     def status(self, report: RunReport) -> Status:
         if not report.started:
@@ -37,16 +39,18 @@ class Health:
             for name, when_s in self._dropped_s.items()
             if report.wall_s < when_s + DROPS_LINGER_S
         ]
-        faults += [
-            f"{name} has stopped"
-            for name, limit_s in OLDEST_S.items()
-            if (inputs[name]["age_s"] or 0) > limit_s
-        ]
-        if inputs["video"]["age_s"] is None:
+        for name, limit_s in OLDEST_S.items():
+            if (age_s := inputs[name]["age_s"]) is not None:
+                self._heard.add(name)
+            if name in self._heard and (age_s is None or age_s > limit_s):
+                faults.append(f"{name} has stopped")
+        if "video" not in self._heard:
             faults.append("packets come, but no video" if read.get("radar_packets") else "no video has come")
         if any(stage.counters.get("recording") == 0 for stage in report.stages.values()):
             faults.append("recording has stopped")
-        errors = {name: read.get(name, 0) for name in ("malformed", "sensor_failures")}
+        if _total(report, "failing_links") + _total(report, "failing_files"):
+            faults.append("an output is failing")
+        errors = {name: _total(report, name) for name in ERRORS}
         return {"healthy": not faults, "faults": faults, "stages": stages, "inputs": inputs, "errors": errors}
 
     def _stage(self, name: str, stage: StageReport, now_s: float) -> Status:
@@ -69,6 +73,10 @@ class Health:
             "dropped": _dropped(stage),
             "memory_bytes": memory_bytes,
         }
+
+
+def _total(report: RunReport, counter: str) -> float:
+    return sum(stage.counters.get(counter, 0) for stage in report.stages.values())
 
 
 def _dropped(stage: StageReport) -> float:

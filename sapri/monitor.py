@@ -79,6 +79,10 @@ class Monitor:
                 if values[key] is not None:
                     family.add_metric([whose], values[key])
             yield family
+        errors = CounterMetricFamily("sapri_errors", "`errors` in `sapri status --json`", labels=["kind"])
+        for name, count in status.get("errors", {}).items():
+            errors.add_metric([name], count)
+        yield errors
 
     def _serve(self, address: str, port: int) -> None:
         from prometheus_client import CollectorRegistry, start_http_server

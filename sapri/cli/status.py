@@ -19,10 +19,10 @@ def status(
     run: Annotated[str | None, Option(metavar="ID", help="Which chain, if several are running.")] = None,
 ) -> None:
     """Say how a running chain is. The exit status is 0 only if it is healthy."""
-    from pipeline.run_directory import running
+    from pipeline.run_directory import no_chain, running
     from sapri.monitor import read_status
 
-    report: dict[str, Any] = {"healthy": False, "faults": ["no chain is running"], "stages": {}, "inputs": {}}
+    report: dict[str, Any] = {"healthy": False, "faults": [no_chain()], "stages": {}, "inputs": {}}
     if running():
         report = read_status(find_run(run).path)
     print(json.dumps(report) if as_json else "\n".join(map(printable, _lines(report))))
@@ -70,7 +70,10 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield f"{name:<31}{stage['pid']:>8}{stage['messages_per_s']:>7.0f}{delay:>9}{counts}{memory:>6}"
     for name, feed in report["inputs"].items():
         yield f"{name}: " + ("never heard" if feed["age_s"] is None else f"heard {feed['age_s']:.1f} s ago")
-    yield "{malformed} malformed packets, {sensor_failures} failed connections".format_map(report["errors"])
+    yield "In: {malformed} malformed packets, {sensor_failures} failed connections".format_map(
+        report["errors"]
+    )
+    yield "Out: {unsent} messages unsent, {unwritten} lines unwritten".format_map(report["errors"])
 
 
 def _number(value: float | None, unit: float) -> str:

@@ -32,11 +32,11 @@ def tap(
 
 
 def find_run(run_id: str | None) -> "RunDirectory":
-    from pipeline.run_directory import running
+    from pipeline.run_directory import no_chain, running
 
     runs = {directory.run_id: directory for directory in running()}
     if not runs:
-        raise InputError("no chain is running; start one with `sapri demo` or `sapri replay --speed 1 INPUT`")
+        raise InputError(f"{no_chain()}; start one with `sapri demo` or `sapri replay --speed 1 INPUT`")
     if run_id is None and len(runs) == 1:
         return next(iter(runs.values()))
     if run_id not in runs:

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from pipeline import children
+from pipeline.errors import RunError
 from pipeline.graph import Graph, Node
 from pipeline.stage import Source, Stage
 from pipeline.supervisor import run_in_processes
@@ -78,6 +79,19 @@ def test_a_frozen_stage_is_replaced_while_the_others_go_on(monkeypatch):
         after = wait_until(lambda stages: stages["right"].restarts and stages["right"].up)
     assert after["right"].pid != before["right"].pid
     assert after["left"].messages > before["left"].messages + 10
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
+def test_the_others_drain_when_a_stage_fails_at_the_stop(monkeypatch, number):
+    monkeypatch.setattr(children, "IDLE_SILENCE_S", 3.0)
+    with live(partial(Scale, 1)) as wait_until:
+        os.kill(wait_until(lambda stages: stages["right"].messages)["right"].pid, number)
+
+
+def test_a_stage_that_hangs_as_it_starts_fails_the_run(monkeypatch):
+    monkeypatch.setattr(children, "IDLE_SILENCE_S", 0.3)
+    with pytest.raises(RunError, match="sink hangs as it starts"):
+        run_in_processes(Graph(Node("source", Radar), Node("sink", signal.pause, ("source",)), live=True))
 
 
 def test_an_overloaded_stage_skips_what_is_old_and_counts_it():

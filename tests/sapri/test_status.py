@@ -3,6 +3,7 @@ import os
 import signal
 import socket
 import threading
+from itertools import takewhile
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -34,11 +35,13 @@ def status_when(notices, test):
 def test_the_demo_heals_and_reuses_no_target_number(notices):
     with started("demo", "--targets", "-") as demo:
         threading.Thread(target=demo.stderr.read, daemon=True).start()
-        tracks = (row["id"] for row in map(json.loads, demo.stdout) if row["has_track"])
-        first = next(tracks)
+        tracks = (row for row in map(json.loads, demo.stdout) if row["has_track"])
+        first = next(row for row in tracks if row["status"] == "tracking")["id"]
         pid = status_when(notices, lambda status: status["stages"])["stages"]["tactical"]["pid"]
         os.kill(pid, signal.SIGKILL)
-        assert first < 5000 < next(number for number in tracks if number > 1000)
+        ended = list(takewhile(lambda row: row["id"] < 5000, tracks))
+        assert first < 1000 < next(row["id"] for row in tracks if row["status"] != "lost")
+        assert any(row["status"] == "lost" for row in ended)
         status = status_when(notices, lambda now: now["healthy"] and now["stages"]["tactical"]["restarts"])
         assert status["stages"]["tactical"]["pid"] != pid
         demo.terminate()
@@ -89,6 +92,7 @@ def test_check_names_what_cannot_work(tmp_path, text, cause):
         (StageReport(os.getpid(), counters={"video_age_s": 0.1}), []),
         (StageReport(os.getpid(), counters={"video_age_s": 9}), ["video has stopped"]),
         (StageReport(os.getpid(), counters={"video_age_s": 0, "heading_age_s": 9}), ["heading has stopped"]),
+        (StageReport(os.getpid(), counters={"video_age_s": 0, "failing_links": 1}), ["an output is failing"]),
         (StageReport(os.getpid(), counters={"radar_packets": 9}), ["packets come, but no video"]),
         (StageReport(os.getpid(), counters={"video_age_s": 0}, up=False), ["stage acquisition is down"]),
         (
@@ -107,3 +111,10 @@ def test_a_rate_counts_between_the_stages_own_reports():
     reports = [StageReport(os.getpid(), messages=10 * n, made_s=n / 2) for n in (1, 2, 2, 4)]
     statuses = [health.status(RunReport({"acquisition": each}, started=True)) for each in reports]
     assert [status["stages"]["acquisition"]["messages_per_s"] for status in statuses] == [0, 20, 20, 20]
+
+
+def test_a_restart_does_not_hide_a_stopped_sensor():
+    health = Health()
+    for counters in ({"video_age_s": 0, "heading_age_s": 9}, {"video_age_s": 0}):
+        report = RunReport({"acquisition": StageReport(os.getpid(), counters=counters)}, started=True)
+        assert health.status(report)["faults"] == ["heading has stopped"]
