@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from threading import Event
 
-from pipeline.messages import Message
+from pipeline.messages import Command, Message
 
 Counters = dict[str, float]
 
@@ -47,6 +47,10 @@ class Source(Observable, ABC):
 
     @abstractmethod
     def __iter__(self) -> Iterator[Message]: ...
+
+    def obey(self, command: Command) -> bool:
+        """Whether the command is for the source itself. Any other enters the stream."""
+        return False
 
     def wind_down(self) -> bool:
         """Asks a live source to give up what it has received, and end. Others answer False."""

@@ -111,7 +111,7 @@ class Worker:
         self._orders[Signal.START].wait()
         for message in source.until(self._orders[Signal.STOP]):
             yield message
-            yield from self._commands()
+            yield from (command for command in self._commands() if not source.obey(command))
 
     def _commands(self) -> Iterator[Command]:
         while self._inlet.has_message():

@@ -32,10 +32,12 @@ def radar_chain(
     kind: Kind = "video",
     live: bool = False,
     unattended: bool = False,
+    await_s: float = 0.0,
 ) -> Graph:
     """The whole chain, fed as fast as it can go, or at `speed` times real time.
 
     A `live` or `unattended` one never waits for a stage, and restarts one that fails.
+    A paced one waits up to `await_s` for a browser.
     """
     unattended |= live
     model = _radar_model(config.recognition.model or DEFAULT_MODEL)
@@ -46,7 +48,7 @@ def radar_chain(
         for member in model.members
     ]
     return Graph(
-        Node("acquisition", partial(_acquisition, open_source, kind, config, speed)),
+        Node("acquisition", partial(_acquisition, open_source, kind, config, speed, await_s)),
         *_echo_finders(config, model),
         *_recorder_if_any(config),
         *classifiers,
@@ -62,7 +64,7 @@ def radar_chain(
 
 def echo_chain(open_source: Opener, config: Config) -> Graph:
     """The chain as far as the features."""
-    acquisition = Node("acquisition", partial(_acquisition, open_source, "video", config, None))
+    acquisition = Node("acquisition", partial(_acquisition, open_source, "video", config, None, 0.0))
     return Graph(acquisition, *_echo_finders(config))
 
 
@@ -86,14 +88,16 @@ def _radar_model(path: Path) -> Model:
     return model
 
 
-def _acquisition(open_source: Opener, kind: Kind, config: Config, speed: float | None) -> Source:
+def _acquisition(
+    open_source: Opener, kind: Kind, config: Config, speed: float | None, await_s: float
+) -> Source:
     from stages.acquisition.pacing import Paced
     from stages.acquisition.stage import Acquisition
 
     source = open_source()
     if kind != "recording":
         source = Acquisition(source, config.acquisition)
-    return source if speed is None else Paced(source, speed)
+    return source if speed is None else Paced(source, speed, await_s=await_s)
 
 
 def _recorder_if_any(config: Config) -> list[Node]:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_args
 from annotated_types import Interval
 
 from pipeline.errors import InputError
+from sapri.display.settings import DisplaySettings
 from sapri.recording.settings import RecorderSettings
 from stages.acquisition.live.settings import InputSettings
 from stages.settings import AcquisitionSettings, PlotSettings, SegmentationSettings, TrackerSettings
@@ -50,6 +51,7 @@ class Config:
     output: OutputSettings = OutputSettings()
     recorder: RecorderSettings = RecorderSettings()
     metrics: MetricsSettings = MetricsSettings()
+    display: DisplaySettings = DisplaySettings()
 
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
 

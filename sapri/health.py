@@ -8,6 +8,9 @@ from typing import Any
 import psutil
 
 from pipeline.graph import RunReport, StageReport
+from pipeline.messages import Message
+from stages.messages import Alarm, Zones
+from stages.tactical.outputs.rows import alarm_rows
 
 INPUTS = ("video", "heading", "position", "ais")
 OLDEST_S = {"video": 5.0, "heading": 5.0, "position": 12.0}  # AIS may rightly be silent
@@ -51,7 +54,16 @@ class Health:
         if _total(report, "failing_links") + _total(report, "failing_files"):
             faults.append("an output is failing")
         errors = {name: _total(report, name) for name in ERRORS}
-        return {"healthy": not faults, "faults": faults, "stages": stages, "inputs": inputs, "errors": errors}
+        status = {
+            "healthy": not faults,
+            "faults": faults,
+            "stages": stages,
+            "inputs": inputs,
+            "errors": errors,
+        }
+        if "speed" in read:
+            status["playback"] = {"speed": read["speed"], "paused": bool(read["paused"])}
+        return status | _standing([message for stage in report.stages.values() for message in stage.snapshot])
 
     def _stage(self, name: str, stage: StageReport, now_s: float) -> Status:
         before, self._before[name] = self._before.get(name, StageReport(0)), copy(stage)
@@ -73,6 +85,13 @@ class Health:
             "dropped": _dropped(stage),
             "memory_bytes": memory_bytes,
         }
+
+
+def _standing(snapshot: list[Message]) -> Status:
+    return {
+        "alarms": [row for each in snapshot if isinstance(each, Alarm) for row in alarm_rows(each)],
+        "zones": [zone for each in snapshot if isinstance(each, Zones) for zone in each.zones],
+    }
 
 
 def _total(report: RunReport, counter: str) -> float:

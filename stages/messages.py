@@ -275,6 +275,12 @@ class Targets(Message):
     encounter: tuple[str, ...]  # "head_on", "crossing", "overtaking", "overtaken" or empty
 
 
+class Zones(Message):
+    """The guard zones that are in force."""
+
+    zones: tuple[dict[str, Any], ...]  # each has the keys of a zone in the configuration
+
+
 class Alarm(Message):
     """A change in the state of one alarm."""
 

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pipeline.errors import InputError
+from pipeline.files import write_whole
 from stages.feature_sets import FEATURE_SETS
 
 FORMAT: Final = "sapri-model"
@@ -103,17 +104,9 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         """Write the whole file or leave it as it was. Equal models give equal bytes."""
-        draft = Path(f"{path}.{os.urandom(4).hex()}.part")
         try:
-            file = draft.open("xb")
-            try:
-                with file:
-                    np.savez_compressed(file, allow_pickle=False, **self._entries())
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            with write_whole(Path(path)) as file:
+                np.savez_compressed(file, allow_pickle=False, **self._entries())
         except OSError as error:
             raise InputError(f"{path}: cannot write the model: {error.strerror}") from error
 

@@ -31,6 +31,11 @@ def data():
 
 
 @pytest.fixture(autouse=True)
+def _private_state(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / f"state-{os.urandom(4).hex()}"))
+
+
+@pytest.fixture(autouse=True)
 def _default_logs():
     """A command that a test calls in this process sets the level of logging."""
     yield

@@ -32,3 +32,11 @@ PixelSize = Annotated[
     float | None,
     Option("--pixel-m", min=0.001, max=1e5, metavar="M", help="Pixel spacing of images, in metres."),
 ]
+Display = Annotated[
+    bool | None,
+    Option("--display/--no-display", help="Serve the radar display to a browser.", show_default=False),
+]
+Port = Annotated[
+    int | None,
+    Option(min=0, max=65535, metavar="N", help="The display's port: 8470 if it is free, or 0 for any."),
+]

@@ -1,19 +1,23 @@
 """The commands that run the chain."""
 
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from pipeline.errors import InputError
 from sapri.cli.options import (
     AlarmsFile,
     AsJson,
     ConfigFile,
+    Display,
     GeoJsonFile,
     ModelFile,
     PixelSize,
     PlotsFile,
+    Port,
     StartTime,
     StreamName,
     TargetsFile,
@@ -21,6 +25,7 @@ from sapri.cli.options import (
 )
 
 INTERRUPTED = 130
+AWAIT_BROWSER_S = 15.0
 
 
 def demo(
@@ -33,11 +38,14 @@ def demo(
     geojson: GeoJsonFile = None,
     model: ModelFile = None,
     config: ConfigFile = None,
+    display: Display = None,
+    port: Port = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Watch simulated ships being detected, classified and tracked. Ctrl-C ends it."""
+    """Watch simulated ships being detected, classified and tracked, in a browser. Ctrl-C ends it."""
     from sapri.chain import radar_chain
+    from sapri.cli.displaying import Bridge
     from sapri.cli.running import configure, run_and_report
     from sapri.models import TYPES_MODEL
     from sapri.simulator import FINE_RADAR, FINE_SCALE, Simulation, demo_scene
@@ -45,13 +53,22 @@ def demo(
     settings = configure(
         config, model, TYPES_MODEL, plots=plots, targets=targets, alarms=alarms, geojson=geojson
     )
+    bridge = Bridge.of(settings, config, display, port)
     graph = radar_chain(
         partial(Simulation, demo_scene(seed, FINE_SCALE), FINE_RADAR, turns),
-        settings,
+        bridge.config,
         speed,
         unattended=speed <= 1,
     )
-    run_and_report(graph, "Simulated sea", settings, live_table=True, as_json=as_json, verbose=verbose)
+    run_and_report(
+        graph,
+        "Simulated sea",
+        bridge.config,
+        live_table=True,
+        as_json=as_json,
+        verbose=verbose,
+        bridge=bridge,
+    )
 
 
 def replay(
@@ -59,7 +76,12 @@ def replay(
         list[Path], Argument(metavar="INPUT...", help="Recordings, captures, images or plot files, in order.")
     ],
     speed: Annotated[
-        float | None, Option(min=0.001, metavar="X", help="Times real time; by default as fast as possible.")
+        float | None,
+        Option(
+            min=0.001,
+            metavar="X",
+            help="Times real time; by default as fast as possible, or 1 with --display.",
+        ),
     ] = None,
     plots: PlotsFile = None,
     targets: TargetsFile = None,
@@ -67,6 +89,8 @@ def replay(
     geojson: GeoJsonFile = None,
     model: ModelFile = None,
     config: ConfigFile = None,
+    display: Display = None,
+    port: Port = None,
     stream: StreamName = None,
     pixel_m: PixelSize = None,
     start: StartTime = None,
@@ -76,13 +100,22 @@ def replay(
 ) -> None:
     """Send recordings through the chain."""
     from sapri.chain import radar_chain
+    from sapri.cli.displaying import Bridge
     from sapri.cli.running import configure, run_and_report
     from sapri.inputs import playlist, replay_settings
 
     settings = configure(config, model, plots=plots, targets=targets, alarms=alarms, geojson=geojson)
     files = playlist(inputs, stream, pixel_m, start)
     settings = replay_settings(inputs, settings, recorded=config is None)
-    graph = radar_chain(files.open, settings, speed, kind=files.kind)
+    bridge = None
+    if display or (port is not None and display is None):
+        if in_process or files.kind == "image":
+            raise InputError(f"the display cannot show {'a run --in-process' if in_process else 'images'}")
+        bridge = Bridge.of(settings, config or inputs[0], True, port)
+        settings, speed = bridge.config, speed or 1.0
+    graph = radar_chain(
+        files.open, settings, speed, kind=files.kind, await_s=AWAIT_BROWSER_S if bridge else 0
+    )
     title = inputs[0].name if len(inputs) == 1 else f"{len(inputs)} files"
     if not run_and_report(
         graph,
@@ -92,5 +125,7 @@ def replay(
         in_process=in_process,
         as_json=as_json,
         verbose=verbose,
+        bridge=bridge,
+        linger=bool(bridge) and sys.stdout.isatty(),
     ):
         raise Exit(INTERRUPTED)

@@ -1,6 +1,5 @@
 """What `train`, `evaluate` and `classify` write, to the terminal and to files."""
 
-import os
 import sys
 import tempfile
 import textwrap
@@ -17,6 +16,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from pipeline.errors import InputError
+from pipeline.files import write_whole
 from pipeline.text import printable
 from stages.model import FORMAT
 
@@ -35,14 +35,11 @@ def write_page(report: dict[str, Any], path: Path) -> None:
     """Whole, or not at all."""
     from sapri.evaluation.page import page
 
-    draft = path.resolve().with_name(f"sapri-{os.urandom(4).hex()}.part")
     try:
-        draft.write_text(page(report), "utf-8")
-        draft.replace(path.resolve())
+        with write_whole(path) as file:
+            file.write(page(report).encode())
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @contextmanager

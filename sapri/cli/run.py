@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from sapri.cli.options import AlarmsFile, AsJson, PlotsFile, TargetsFile, Verbose
+from sapri.cli.options import AlarmsFile, AsJson, Display, PlotsFile, Port, TargetsFile, Verbose
 
 if TYPE_CHECKING:
     from pipeline.stage import Source
@@ -19,16 +19,27 @@ def run(
     plots: PlotsFile = None,
     targets: TargetsFile = None,
     alarms: AlarmsFile = None,
+    display: Display = None,
+    port: Port = None,
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
     """Track what a radar on the network sees, until SIGTERM or Ctrl-C."""
     from sapri.chain import radar_chain
+    from sapri.cli.displaying import Bridge
     from sapri.cli.running import configure, run_and_report
 
     settings = configure(config, live=True, plots=plots, targets=targets, alarms=alarms)
-    graph = radar_chain(partial(_open_source, settings.input), settings, live=True)
-    run_and_report(graph, "Live", settings, live_table=sys.stderr.isatty(), as_json=as_json, verbose=verbose)
+    bridge = Bridge.of(settings, config, display, port, live=True)
+    run_and_report(
+        radar_chain(partial(_open_source, settings.input), bridge.config, live=True),
+        config.name,
+        bridge.config,
+        live_table=sys.stderr.isatty(),
+        as_json=as_json,
+        verbose=verbose,
+        bridge=bridge,
+    )
 
 
 def _open_source(settings: "InputSettings") -> "Source":

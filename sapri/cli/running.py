@@ -6,19 +6,20 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, TextIO
 
 from rich.console import Console
 
 from pipeline.errors import InputError
-from pipeline.graph import Graph, RunReport
+from pipeline.graph import Graph, RunReport, Watcher
 from pipeline.in_process import run_in_process
 from pipeline.logs import configure_logs, is_journal
 from pipeline.supervisor import run_in_processes
+from sapri.cli.displaying import Bridge
 from sapri.cli.screen import Screen, target_table
 from sapri.config import Config, load_config
 from sapri.monitor import Monitor
@@ -75,36 +76,49 @@ def run_and_report(
     as_json: bool,
     verbose: bool,
     in_process: bool = False,
+    bridge: Bridge | None = None,
+    linger: bool = False,
 ) -> bool:
     """Returns whether the input was played to its end."""
     configure_logs(level="debug" if verbose else "info")
-    with (
-        _stopped_by_signals() as stop,
-        Screen(title, live_table=live_table) as screen,
-        Monitor(config.metrics) as monitor,
-    ):
+    piped = any(map(is_stdout, config.output.line_files))
+    with _stopped_by_signals() as stop, ExitStack() as displayed:
+        watchers: list[Watcher] = [bridge.zones.show] if bridge else []
+        if bridge and config.display.enabled:
+            host = displayed.enter_context(bridge.host(graph, title))
+            watchers.append(host.show)
+            address = f"Display: {host.url}{'?token=TOKEN' if config.display.token else ''}"
+            print(address, file=sys.stderr if piped or as_json else sys.stdout, flush=True)
+        with Screen(title, live_table=live_table) as screen, Monitor(config.metrics) as monitor:
 
-        def watch(report: RunReport) -> None:
-            screen.show(report)
-            monitor.show(report, stopping=stop.is_set())
+            def watch(report: RunReport) -> None:
+                for watcher in (*watchers, screen.show):
+                    watcher(report)
+                monitor.show(report, stopping=stop.is_set())
 
-        if in_process:
-            report = run_in_process(graph, watch, stop)
-        else:
-            report = run_in_processes(graph, watch, stop, verbose=verbose)
-    if report.started:
-        summary = summarise(report)
-        piped = any(map(is_stdout, config.output.line_files))
-        stream = sys.stderr if piped else sys.stdout
-        if as_json:
-            print(json.dumps(summary), file=stream, flush=True)
-        elif "images" in summary:
-            print("{plots:,} boxes in {images:,} images, in {wall_s:.2f} s.".format_map(summary), file=stream)
-        else:
-            if not is_journal(1):
-                Console(file=stream).print(target_table(title, report))
-            print(_sentence(summary), file=stream, flush=True)
+            if in_process:
+                report = run_in_process(graph, watch, stop)
+            else:
+                report = run_in_processes(graph, watch, stop, verbose=verbose)
+        if report.started:
+            _print_summary(report, title, sys.stderr if piped else sys.stdout, as_json)
+        if linger and not stop.is_set():
+            print("The display stays up until Ctrl-C.", file=sys.stderr)
+            stop.wait()
+            return True
     return not stop.is_set()
+
+
+def _print_summary(report: RunReport, title: str, stream: TextIO, as_json: bool) -> None:
+    summary = summarise(report)
+    if as_json:
+        print(json.dumps(summary), file=stream, flush=True)
+    elif "images" in summary:
+        print("{plots:,} boxes in {images:,} images, in {wall_s:.2f} s.".format_map(summary), file=stream)
+    else:
+        if not is_journal(1):
+            Console(file=stream).print(target_table(title, report))
+        print(_sentence(summary), file=stream, flush=True)
 
 
 def summarise(report: RunReport) -> dict[str, Any]:

@@ -70,9 +70,9 @@ def _with_tables(config: Config, tables: dict[str, Any]) -> Config:
 
 
 def _public(value: Any) -> Any:
-    """As JSON holds it. A URL loses all its options, since one may be a token."""
+    """As JSON holds it, without tokens. A URL loses all its options, since one may be a token."""
     if isinstance(value, dict):
-        return {key: _public(item) for key, item in value.items()}
+        return {key: _public(item) for key, item in value.items() if key != "token"}
     if isinstance(value, tuple | list):
         return [_public(item) for item in value]
     if isinstance(value, Path):

@@ -1,6 +1,7 @@
 """A land mask from a GeoJSON file (RFC 7946)."""
 
 import json
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from pipeline.errors import InputError
 from stages.messages import Flags, Floats
 
 MAX_BYTES = 64 << 20
+MOST_DRAWN_CORNERS = 8000
 WGS84 = Geod(ellps="WGS84")
 
 
@@ -43,6 +45,23 @@ class Coastline:
         ashore = np.zeros(len(range_m), bool)
         ashore[point[shapely.intersects(self._tree.geometries[polygon], points[point])] % len(ashore)] = True
         return ashore
+
+    def rings_around(self, lat: float, lon: float, reach_deg: float) -> list[Floats]:
+        """The land near a place, as rings of longitude and latitude, with few enough corners to draw."""
+        wide_deg = min(reach_deg / math.cos(math.radians(lat)), 90)
+        parts = []
+        for middle in (lon - 360, lon, lon + 360):
+            bounds = middle - wide_deg, lat - reach_deg, middle + wide_deg, lat + reach_deg
+            near = self._tree.geometries[self._tree.query(shapely.box(*bounds))]
+            parts += list(shapely.intersection(shapely.make_valid(near), shapely.box(*bounds)))
+        land = shapely.segmentize(shapely.GeometryCollection(parts), reach_deg / 20)
+        tolerance_deg = 2e-5
+        while shapely.get_num_coordinates(land) > MOST_DRAWN_CORNERS:
+            land, tolerance_deg = shapely.simplify(land, tolerance_deg, False), 2 * tolerance_deg
+        return [
+            shapely.get_coordinates(ring)
+            for ring in shapely.get_rings(shapely.get_parts(shapely.get_parts(land)))
+        ]
 
 
 def _polygons(item: Any) -> Iterator[Any]:

@@ -41,7 +41,7 @@ def test_ctrl_c_drains_and_leaves_nothing_behind(runtime, number):
         errors = demo.communicate()[1]
     assert demo.returncode == 0
     assert "tracked targets" in errors
-    assert len(stages) == 8
+    assert len(stages.keys() - {"display"}) == 8
     assert not any(stage.is_running() for stage in stages.values())
     assert list(runtime.iterdir()) == []
 

@@ -2,20 +2,21 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import structlog
 
 from pipeline.messages import Command, Message
 from pipeline.stage import Counters, Stage
-from stages.messages import STATUSES, Classified, Targets
+from stages.messages import STATUSES, Classified, Targets, Zones
 from stages.tactical.alarms.clock import Clock
 from stages.tactical.alarms.collision import REPORTS_TO_CLEAR, Danger, Row
 from stages.tactical.alarms.health import SILENT_S, Capacity, Sensors
 from stages.tactical.alarms.panel import Panel
 from stages.tactical.alarms.settings import MOST_ZONES, AlarmSettings, Zone
-from stages.tactical.alarms.zones import area_of
+from stages.tactical.alarms.zones import Area, area_of
 from stages.units import NAUTICAL_MILE_M
 
 ZONE_MARGIN_M, ZONE_MARGIN_SHARE = 20.0, 0.01  # of range; a target has left once it is this far out
@@ -43,7 +44,10 @@ class Alarms(Stage):
         self._panel = Panel(self._clock)
         self._sensors = Sensors(self._clock, self._panel, live)
         self._capacity = Capacity(self._panel, max_tracks)
-        self._areas = {f"zone.{zone.name}": area_of(zone) for zone in settings.zones}
+        self._areas: dict[str, Area] = {}
+        self._zones: dict[str, dict[str, Any]] = {}
+        for zone in settings.zones:
+            self._set_zone(zone)
         self._watched: dict[int, _Watched] = {}  # by id, until the row that says it is lost
         self._holders: dict[int, int] = {}  # the id of each MMSI
         self._lost: deque[str] = deque()
@@ -66,7 +70,14 @@ class Alarms(Stage):
         return {"alarms": self._panel.raised}
 
     def snapshot(self) -> list[Message]:
-        return list(self._panel.standing.values())
+        return [*self._panel.standing.values(), Zones(tuple(self._zones.values()))]
+
+    def inherit(self, snapshot: list[Message]) -> None:
+        for message in snapshot:
+            if isinstance(message, Zones):
+                self._areas, self._zones = {}, {}
+                for zone in message.zones:
+                    self._set_zone(Zone(**zone))
 
     def _watch(self, targets: Targets) -> Targets:
         heading_deg = self._heading_deg if self._clock.elapsed_s < self._heading_s + SILENT_S else math.nan
@@ -180,11 +191,12 @@ class Alarms(Stage):
         cause = f"zone.{zone.name}"
         if cause not in self._areas and len(self._areas) >= MOST_ZONES:
             raise ValueError(f"there can be at most {MOST_ZONES} zones")
-        self._areas[cause] = area_of(zone)
+        self._areas[cause], self._zones[cause] = area_of(zone), asdict(zone)
 
     def _remove_zone(self, name: str) -> None:
         if not self._areas.pop(cause := f"zone.{name}", None):
             raise ValueError(f"no zone is called {name!r}")
+        del self._zones[cause]
         for watched in self._watched.values():
             watched.outside.pop(cause, None)
             self._panel.clear(watched.keys.pop(cause, ""))

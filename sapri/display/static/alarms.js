@@ -1,0 +1,57 @@
+// The list of alarms, and their sound.
+
+import { choose } from "./choices.js";
+import { byId, make, syncList, write } from "./dom.js";
+import { order } from "./orders.js";
+import { world } from "./world.js";
+
+const REPEAT_MS = 7000;
+const audio = new AudioContext();
+let soundedMs = -Infinity;
+let sounded = new Set();
+let wasStale = true;
+
+export function showAlarms() {
+  const { alarms, faults, ended } = world.state;
+  const isRaised = ({ state }) => state === "raised";
+  // In the order of their coming, so that a new alarm does not slide under a finger.
+  const sorted = [...alarms].sort((a, b) => isRaised(b) - isRaised(a) || a.time - b.time);
+  syncList(byId("alarms"), sorted, ({ key }) => key, create, (item, alarm) => {
+    item.className = alarm.state;
+    item.onclick = ({ target }) => target.tagName !== "BUTTON" && choose("target", alarm.target);
+    write(item.children[0], isRaised(alarm) ? "▲" : "✓");
+    write(item.children[1], alarm.text);
+    item.children[2].hidden = !isRaised(alarm);
+  });
+  const shown = ended ? [] : faults.filter((fault) => fault !== "starting");
+  byId("faults").hidden = !shown.length;
+  write(byId("faults"), `⚠ ${shown.join("; ")}`);
+  byId("sound").hidden = audio.state === "running";
+
+  const raised = new Set(ended ? [] : alarms.filter(isRaised).map(({ key }) => key));
+  const isStale = document.body.classList.contains("stale");
+  const isNews = [...raised].some((key) => !sounded.has(key)) || (isStale && !wasStale);
+  if (isNews || (raised.size && performance.now() > soundedMs + REPEAT_MS)) sound();
+  [sounded, wasStale] = [raised, isStale];
+}
+
+function create({ key }) {
+  return make("li", {}, make("b"), make("span"), make("button", { onclick: () => order("acknowledge", { key }) }, "Acknowledge"));
+}
+
+/** Three short tones, as bridge equipment gives for an alarm. */
+function sound() {
+  if (audio.state !== "running" || performance.now() < soundedMs + 1000) return;
+  soundedMs = performance.now();
+  const volume = new GainNode(audio, { gain: 0.3 });
+  volume.connect(audio.destination);
+  for (const startS of [0, 0.25, 0.5]) {
+    const tone = new OscillatorNode(audio, { type: "triangle", frequency: 1400 });
+    tone.connect(volume);
+    tone.start(audio.currentTime + startS);
+    tone.stop(audio.currentTime + startS + 0.15);
+  }
+}
+
+// A browser stays silent until its page has been touched.
+document.addEventListener("click", () => audio.resume());

@@ -1,0 +1,81 @@
+"""Keeps the zones that a watchkeeper draws, from one run to the next."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import structlog
+
+from pipeline.errors import InputError
+from pipeline.files import write_whole
+from pipeline.graph import RunReport
+from sapri.config import MAX_BYTES, Config
+from stages.messages import Zones
+from stages.tactical.alarms.settings import Zone
+
+
+@dataclass(frozen=True)
+class _Stored:
+    version: Literal[1]
+    zones: tuple[Zone, ...]
+
+
+class ZoneStore:
+    """By default, each configuration file or input has a file of its own."""
+
+    def __init__(self, config: Config, owner: Path | None) -> None:
+        self.configured = tuple(zone.name for zone in config.alarms.zones)
+        self._path = config.display.zones_file or _usual_path(owner)
+        self._drawn = self._read()
+        self._failed = False
+
+    def added_to(self, config: Config) -> Config:
+        try:
+            return replace(config, alarms=replace(config.alarms, zones=config.alarms.zones + self._drawn))
+        except ValueError as error:
+            raise InputError(f"{self._path}: with those of the configuration, {error}") from None
+
+    def show(self, report: RunReport) -> None:
+        for message in report.stages["tactical"].snapshot if report.started else ():
+            if isinstance(message, Zones):
+                drawn = tuple(Zone(**zone) for zone in message.zones if zone["name"] not in self.configured)
+                if drawn != self._drawn:
+                    self._write(drawn)
+
+    def _read(self) -> tuple[Zone, ...]:
+        if not self._path.exists():
+            return ()
+        from pydantic import TypeAdapter, ValidationError
+
+        try:
+            with self._path.open("rb") as file:
+                stored = TypeAdapter(_Stored).validate_json(file.read(4 * MAX_BYTES))
+        except OSError as error:
+            raise InputError(f"{self._path}: cannot read: {error.strerror}") from None
+        except ValidationError as error:
+            cause = error.errors()[0]["msg"]
+            raise InputError(f"{self._path}: not a file of zones ({cause}); mend or delete it") from None
+        return tuple(zone for zone in stored.zones if zone.name not in self.configured)
+
+    def _write(self, drawn: tuple[Zone, ...]) -> None:
+        """One that fails is tried again at each report."""
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with write_whole(self._path) as file:
+                file.write(json.dumps(asdict(_Stored(1, drawn))).encode())
+            self._drawn, self._failed = drawn, False
+        except OSError as error:
+            if not self._failed:
+                structlog.get_logger().warning(f"{self._path}: cannot keep the zones: {error.strerror}")
+            self._failed = True
+
+
+def _usual_path(owner: Path | None) -> Path:
+    if service := os.environ.get("STATE_DIRECTORY"):
+        return Path(service, "zones.json")
+    home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
+    name = hashlib.sha256(os.fsencode(owner.resolve())).hexdigest()[:12] if owner else "demo"
+    return home / "sapri" / f"zones-{name}.json"
