@@ -1,6 +1,7 @@
 """The commands that run the chain."""
 
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -23,6 +24,7 @@ from sapri.cli.options import (
     TargetsFile,
     Verbose,
 )
+from stages.units import NAUTICAL_MILE_M
 
 INTERRUPTED = 130
 AWAIT_BROWSER_S = 15.0
@@ -53,6 +55,10 @@ def demo(
     settings = configure(
         config, model, TYPES_MODEL, plots=plots, targets=targets, alarms=alarms, geojson=geojson
     )
+    if config is None:  # on so short a range, the usual 2 NM would make every ship dangerous
+        settings = replace(
+            settings, alarms=replace(settings.alarms, cpa_m=0.2 * NAUTICAL_MILE_M, tcpa_s=180.0)
+        )
     bridge = Bridge.of(settings, config, display, port)
     graph = radar_chain(
         partial(Simulation, demo_scene(seed, FINE_SCALE), FINE_RADAR, turns),

@@ -3,6 +3,7 @@
 import { choose } from "./choices.js";
 import { byId, make, syncList, write } from "./dom.js";
 import { order } from "./orders.js";
+import { timeOfDay } from "./units.js";
 import { world } from "./world.js";
 
 const REPEAT_MS = 7000;
@@ -20,9 +21,12 @@ export function showAlarms() {
     item.className = alarm.state;
     item.onclick = ({ target }) => target.tagName !== "BUTTON" && choose("target", alarm.target);
     write(item.children[0], isRaised(alarm) ? "▲" : "✓");
-    write(item.children[1], alarm.text);
+    write(item.children[1].firstChild, alarm.text);
+    write(item.children[1].lastChild, `at ${timeOfDay(alarm.time)}`);
     item.children[2].hidden = !isRaised(alarm);
   });
+  const waiting = alarms.filter(isRaised).length;
+  write(byId("alarm-count"), alarms.length ? `Alarms: ${waiting} new, ${alarms.length - waiting} acknowledged` : "No alarms");
   const shown = ended ? [] : faults.filter((fault) => fault !== "starting");
   byId("faults").hidden = !shown.length;
   write(byId("faults"), `⚠ ${shown.join("; ")}`);
@@ -36,7 +40,7 @@ export function showAlarms() {
 }
 
 function create({ key }) {
-  return make("li", {}, make("b"), make("span"), make("button", { onclick: () => order("acknowledge", { key }) }, "Acknowledge"));
+  return make("li", {}, make("b"), make("span", {}, make("span"), make("small")), make("button", { onclick: () => order("acknowledge", { key }) }, "Acknowledge"));
 }
 
 /** Three short tones, as bridge equipment gives for an alarm. */

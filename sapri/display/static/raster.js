@@ -56,7 +56,7 @@ export class Raster {
         echoes[APPROACHING] = chequer[APPROACHING] = pixel(approaching);
         [echoes[RECEDING], chequer[RECEDING]] = [pixel(receding), pixel(sea, receding, 0.3)];
       }
-      const shades = Uint32Array.from({ length: TRAIL_SHADES }, (_, age) => pixel(trail, sea, 0.15 + (0.7 * age) / TRAIL_SHADES));
+      const shades = Uint32Array.from({ length: TRAIL_SHADES }, (_, age) => pixel(trail, sea, 0.4 + (0.45 * age) / TRAIL_SHADES));
       const overTrails = choices.video === "off" ? 256 : noise + 0.3 * (RECEDING - noise);
       this.lookKey = key;
       this.look = { echoes, chequer, shades, overTrails, detection: pixel(detection) };

@@ -3,7 +3,7 @@
 import { byId, write } from "./dom.js";
 import { isConnected } from "./link.js";
 import { hasTrueVectors } from "./targets.js";
-import { angle, coordinate, knots, miles, NM, unit } from "./units.js";
+import { angle, coordinate, knots, miles, NM, timeOfDay, unit } from "./units.js";
 import { ringM, toSea, vectorMinutes, view } from "./view.js";
 import { isNorthKnown, world } from "./world.js";
 
@@ -41,7 +41,7 @@ export function showReadouts() {
   document.title = isStale ? `${headline} · Sapri` : "Sapri";
   write(byId("mode"), hello?.live ? (headline ? "Not live" : "Live") : hello ? "Playback" : "Connecting");
   write(byId("title"), hello?.title ?? "");
-  write(byId("clock"), state.time === null ? "" : `${new Date(1000 * state.time).toISOString().slice(11, 19)} UTC`);
+  write(byId("clock"), state.time === null ? "" : `${timeOfDay(state.time)} UTC`);
 
   write(byId("range"), fraction(view.rangeM));
   write(byId("rings"), `Rings ${fraction(ringM())}`);

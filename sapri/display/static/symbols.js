@@ -5,10 +5,10 @@ import { isVessel } from "./world.js";
 
 export const KINDS = {
   tracked: { name: "Tracked by radar", circle: 9 },
-  acquiring: { name: "Being acquired", circle: 9, dashes: [3, 3] },
+  acquiring: { name: "Being acquired", circle: 9, dashes: [3, 4], alpha: 0.8 },
   matched: { name: "Radar and AIS", circle: 10, triangle: 6.5 },
   ais: { name: "AIS only", triangle: 10 },
-  minor: { name: "Not a vessel", diamond: 5, alpha: 0.6 },
+  minor: { name: "Not a vessel", diamond: 4.5, alpha: 0.5 },
   lost: { name: "Lost", circle: 9, cross: 11, alpha: 0.7 },
 };
 
@@ -16,8 +16,8 @@ export function kindOf(target) {
   if (target.status === "lost") return "lost";
   if (!target.has_track) return "ais";
   if (target.mmsi) return "matched";
-  if (target.status === "acquiring") return "acquiring";
-  return isVessel(target) ? "tracked" : "minor";
+  if (!isVessel(target) && !target.manual) return "minor";
+  return target.status === "acquiring" ? "acquiring" : "tracked";
 }
 
 /** Collects symbols, and strokes all of one kind at once. */

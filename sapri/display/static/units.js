@@ -8,7 +8,9 @@ const UNKNOWN = "–";
 export const wrap = (degrees) => ((degrees % 360) + 360) % 360;
 export const miles = (metres) => (metres == null ? UNKNOWN : (metres / NM).toFixed(2));
 export const knots = (mps) => (mps == null ? UNKNOWN : ((mps * 3600) / NM).toFixed(1));
-export const minutes = (seconds) => (seconds == null || Math.abs(seconds) > 5994 ? UNKNOWN : (seconds / 60).toFixed(1));
+export const minutes = (seconds) => (seconds == null || Math.abs(seconds) > 5994 ? UNKNOWN : (Math.round(seconds / 6) / 10).toFixed(1));
+
+export const timeOfDay = (unixS) => new Date(1000 * (unixS % 86400)).toISOString().slice(11, 19);
 
 export function angle(degrees, decimals = 0) {
   if (degrees == null) return UNKNOWN;
