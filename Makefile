@@ -14,11 +14,12 @@ test: install
 test-peers: install .venv/signalk/installed
 	$(BIN)/pytest -m peer
 
-lint: .venv/with-lint .venv/with-test
+lint: .venv/with-lint .venv/with-test .venv/eslint/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	NODE_PATH=.venv/eslint/node_modules .venv/eslint/node_modules/.bin/eslint --max-warnings 0 sapri/display/static
 
 benchmark: .venv/with-benchmark
 	$(BIN)/python -m benchmarks
@@ -32,6 +33,10 @@ model: install
 	cp $< $(@D)/package.json
 	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund
 	npm rebuild --prefix $(@D) node
+	@touch $@
+
+.venv/eslint/installed: | .venv/pyvenv.cfg
+	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund eslint@9 @eslint/js@9 globals@16
 	@touch $@
 
 .venv/pyvenv.cfg:

@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,10 +21,15 @@ from stages.tactical.outputs.rows import Row, alarm_rows, target_rows
 News = dict[str, Any] | bytes
 
 TAPS = ("acquisition", "segmentation", "features", "tactical")
-TURN_BYTES = 2200 * 1024  # a little over a turn of the finest video
-MOST_PACKETS = 400
+MOST_SECTORS = 400
 FORGOTTEN_S = 30.0  # a target that has had no report, as when the tap missed its end
 STATUS_LAG_S = 2.0  # so long, a change of an alarm overrules the supervisor's list
+
+
+class _Sector(NamedTuple):
+    frame: Frame
+    span_deg: float
+    packets: list[bytes]  # its video, then the detections that came with it
 
 
 class Picture:
@@ -33,7 +38,7 @@ class Picture:
         self.own: OwnShip | None = None
         self._segmentation = segmentation
         self._raw, self._denoised = Regridder(RAW), Regridder(DENOISED)
-        self._recent: deque[bytes] = deque(maxlen=MOST_PACKETS)
+        self._recent: deque[_Sector] = deque(maxlen=MOST_SECTORS)
         self._explainer = Explainer()
         self._targets: dict[int, Row] = {}
         self._changes: dict[str, tuple[float, Row]] = {}
@@ -51,7 +56,9 @@ class Picture:
             case "acquisition", OwnShip() as fix:
                 self.own = fix
             case "segmentation", Echoes() as echoes if len(echoes.plots):
-                yield runs_packet(detected_runs(echoes))
+                yield (packet := runs_packet(detected_runs(echoes)))
+                if self._recent and len(self._recent[-1].packets) < MOST_SECTORS:
+                    self._recent[-1].packets.append(packet)
             case "features", Features() as features:
                 self._explainer.take(features)
             case "tactical", Classified(plots=Plots() as plots) as classified:
@@ -70,7 +77,13 @@ class Picture:
                 self._changes[alarm.key] = time.monotonic(), alarm_rows(alarm)[0]
 
     def recap(self) -> list[News]:
-        return [*self._recent, {"type": "targets", "rows": list(self._targets.values())}]
+        packets = [packet for sector in self._recent for packet in sector.packets]
+        return [*packets, {"type": "targets", "rows": list(self._targets.values())}]
+
+    def denoised_turn(self) -> list[bytes]:
+        """So that the layer shows at once, and in a paused replay."""
+        grid = Regridder(DENOISED)
+        return [grid.packet(denoised(sector.frame, self._segmentation)) for sector in self._recent]
 
     def explain(self, target_id: int) -> dict[str, Any]:
         target = self._targets.get(target_id)
@@ -103,9 +116,10 @@ class Picture:
     def _video(self, frame: Frame) -> Iterator[bytes]:
         self._video_s, self._heading_deg = float(frame.time_s[-1]), float(frame.heading_deg[-1])
         self._reach_m = frame.start_m + frame.cell_m * frame.video.shape[1]
-        self._recent.append(self._raw.packet(frame))
-        yield self._recent[-1]
-        while sum(map(len, self._recent)) > TURN_BYTES:
+        span_deg = float(np.ptp(np.unwrap(frame.angle_deg, period=360)))
+        self._recent.append(_Sector(frame, span_deg, [self._raw.packet(frame)]))
+        yield self._recent[-1].packets[0]
+        while sum(sector.span_deg for sector in self._recent) - self._recent[0].span_deg >= 360:
             self._recent.popleft()
         if self.wants_denoised:
             yield self._denoised.packet(denoised(frame, self._segmentation))

@@ -83,6 +83,7 @@ function drawVideo(isStale) {
     const glow = pen.createConicGradient(-GLOW_RADIANS, 0, 0);
     glow.addColorStop(0, `${colours().target}00`);
     glow.addColorStop(GLOW_RADIANS / (2 * Math.PI), `${colours().target}26`);
+    glow.addColorStop(0.5, `${colours().target}00`);
     pen.fillStyle = glow;
     pen.beginPath();
     pen.moveTo(0, 0);

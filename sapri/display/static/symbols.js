@@ -1,6 +1,7 @@
 // The customary target symbols. Each state has a shape of its own, so that colour is never the only sign.
 
 import { colours } from "./palette.js";
+import { STILL_MPS } from "./units.js";
 import { isVessel } from "./world.js";
 
 export const KINDS = {
@@ -8,13 +9,14 @@ export const KINDS = {
   acquiring: { name: "Being acquired", circle: 9, dashes: [3, 4], alpha: 0.8 },
   matched: { name: "Radar and AIS", circle: 10, triangle: 6.5 },
   ais: { name: "AIS only", triangle: 10 },
+  moored: { name: "AIS only, at rest", triangle: 6, alpha: 0.7 },
   minor: { name: "Not a vessel", diamond: 4.5, alpha: 0.5 },
   lost: { name: "Lost", circle: 9, cross: 11, alpha: 0.7 },
 };
 
 export function kindOf(target) {
   if (target.status === "lost") return "lost";
-  if (!target.has_track) return "ais";
+  if (!target.has_track) return target.speed_mps > STILL_MPS || target.dangerous ? "ais" : "moored";
   if (target.mmsi) return "matched";
   if (!isVessel(target) && !target.manual) return "minor";
   return target.status === "acquiring" ? "acquiring" : "tracked";
@@ -23,6 +25,11 @@ export function kindOf(target) {
 /** Collects symbols, and strokes all of one kind at once. */
 export class Symbols {
   #paths = new Map();
+  #hasHalo;
+
+  constructor({ hasHalo = false } = {}) {
+    this.#hasHalo = hasHalo;
+  }
 
   add(kind, isDangerous, x, y, turn = 0) {
     const key = `${kind} ${isDangerous}`;
@@ -54,6 +61,8 @@ export class Symbols {
     for (const { path, isDangerous, dashes = [], alpha = 1 } of this.#paths.values()) {
       pen.setLineDash(dashes);
       pen.globalAlpha = isDangerous ? 1 : alpha;
+      Object.assign(pen, { strokeStyle: `${colours().sea}b0`, lineWidth: 3.4 }); // so that it shows on an echo
+      if (this.#hasHalo) pen.stroke(path);
       pen.strokeStyle = isDangerous ? colours().danger : colours().target;
       pen.lineWidth = isDangerous ? 2 : 1.4;
       pen.stroke(path);

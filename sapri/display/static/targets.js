@@ -25,7 +25,7 @@ export function targetAt([x, y]) {
 }
 
 export function drawTargets(pen, nowMs) {
-  const symbols = new Symbols();
+  const symbols = new Symbols({ hasHalo: true });
   const vectors = { target: new Path2D(), danger: new Path2D() };
   const unheeded = new Set(world.state.alarms.filter(({ state }) => state === "raised").map(({ target }) => target));
   const rings = new Path2D();
@@ -78,7 +78,7 @@ function bracket(pen, [x, y]) {
 /** The weightiest targets first, each beside its symbol where it covers no other label. */
 function label(pen, shown) {
   const weight = ({ target }) => 8 * (target.id === choices.target) + 4 * target.dangerous + Boolean(target.name) + (target.speed_mps > 1);
-  const wanted = shown.filter(({ kind, target }) => target.dangerous || !["minor", "acquiring", "lost"].includes(kind));
+  const wanted = shown.filter(({ kind, target }) => target.dangerous || !["minor", "acquiring", "lost", "moored"].includes(kind));
   const taken = [];
   const isFree = ([left, top, right, bottom]) =>
     Math.hypot(Math.max(view.x - left, right - view.x), Math.max(view.y - top, bottom - view.y)) < view.radius &&
