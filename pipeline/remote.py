@@ -18,13 +18,14 @@ _COMMAND_TIMEOUT_MS = 2000
 class Tap:
     """A stage's output as it flows. A slow reader misses messages, and never holds the stage up."""
 
-    def __init__(self, directory: RunDirectory, stage: str) -> None:
+    def __init__(self, directory: RunDirectory, stage: str, queue: int = TAP_QUEUE) -> None:
         if stage not in directory.stages:
             raise InputError(f"no stage is called {stage!r}; there are {', '.join(directory.stages)}")
         self.missed = 0
         self._directory = directory
         self._next_sequence: int | None = None
-        self._socket = open_socket(zmq.SUB, TAP_QUEUE)
+        self._socket = open_socket(zmq.SUB, queue)
+        self._socket.reconnect_ivl = 10  # to be there for the first message of a stage that is starting
         self._socket.subscribe(b"")
         self._socket.connect(directory.tap(stage))
 
@@ -44,12 +45,17 @@ class Tap:
 
     def waiting(self) -> Iterator[Message]:
         """The messages that have arrived, without waiting for more."""
-        while self._socket.poll(0):
-            envelope = receive(self._socket)
-            if self._next_sequence is not None:
-                self.missed += max(envelope.sequence - self._next_sequence, 0)  # a restart counts anew
-            self._next_sequence = envelope.sequence + 1
+        while envelope := self.take(0):
             yield envelope.message
+
+    def take(self, wait_ms: int = _POLL_MS) -> Envelope | None:
+        if not self._socket.poll(wait_ms):
+            return None
+        envelope = receive(self._socket)
+        if self._next_sequence is not None:
+            self.missed += max(envelope.sequence - self._next_sequence, 0)  # a restart counts anew
+        self._next_sequence = envelope.sequence + 1
+        return envelope
 
 
 def send_command(directory: RunDirectory, command: Command) -> None:

@@ -4,13 +4,69 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pipeline.errors import InputError, RunError
+    from pipeline.messages import Command, Message, Tick
     from sapri.estimator import Ensemble
+    from sapri.taps.api import replay, tap
     from stages.classifiers.art2a import cluster
     from stages.classifiers.grnn import fit_regressor
+    from stages.messages import (
+        MEASURES,
+        STATUSES,
+        AisReport,
+        Alarm,
+        Boxes,
+        Candidates,
+        Classified,
+        Echoes,
+        Features,
+        Frame,
+        Image,
+        OwnShip,
+        Patches,
+        Plots,
+        Sweep,
+        Targets,
+        Votes,
+        Zones,
+    )
 
-__all__ = ["Ensemble", "cluster", "fit_regressor"]
+__all__ = [
+    "MEASURES",
+    "STATUSES",
+    "AisReport",
+    "Alarm",
+    "Boxes",
+    "Candidates",
+    "Classified",
+    "Command",
+    "Echoes",
+    "Ensemble",
+    "Features",
+    "Frame",
+    "Image",
+    "InputError",
+    "Message",
+    "OwnShip",
+    "Patches",
+    "Plots",
+    "RunError",
+    "Sweep",
+    "Targets",
+    "Tick",
+    "Votes",
+    "Zones",
+    "cluster",
+    "fit_regressor",
+    "replay",
+    "tap",
+]
 
 _HOMES = {
+    **dict.fromkeys(__all__, "stages.messages"),
+    **dict.fromkeys(("Command", "Message", "Tick"), "pipeline.messages"),
+    **dict.fromkeys(("InputError", "RunError"), "pipeline.errors"),
+    **dict.fromkeys(("replay", "tap"), "sapri.taps.api"),
     "Ensemble": "sapri.estimator",
     "cluster": "stages.classifiers.art2a",
     "fit_regressor": "stages.classifiers.grnn",

@@ -19,7 +19,7 @@ from stages.messages import MEASURES
 from stages.model import Model, Part
 
 Opener = Callable[[], Source]
-Kind = Literal["video", "image", "plots", "recording"]
+Kind = Literal["video", "image", "plots", "recording", "tap", "image tap"]
 
 VOTE_DEADLINE_S = 0.25
 
@@ -41,7 +41,7 @@ def radar_chain(
     """
     unattended |= live
     model = _radar_model(config.recognition.model or DEFAULT_MODEL)
-    if scenes.PART in model.parts and kind != "image":
+    if scenes.PART in model.parts and kind not in ("image", "image tap"):
         raise InputError(scenes.images_only(model))
     classifiers = [
         Node(f"classifier_{member}", partial(_classifier, model, member), ("features",))
@@ -66,6 +66,15 @@ def echo_chain(open_source: Opener, config: Config) -> Graph:
     """The chain as far as the features."""
     acquisition = Node("acquisition", partial(_acquisition, open_source, "video", config, None, 0.0))
     return Graph(acquisition, *_echo_finders(config))
+
+
+def up_to(graph: Graph, stage: str) -> Graph:
+    """A stage and those that feed it."""
+    needed = {stage}
+    for node in reversed(graph.stages):
+        if node.name in needed:
+            needed.update(node.inputs)
+    return Graph(graph.source, *(node for node in graph.stages if node.name in needed))
 
 
 def _echo_finders(config: Config, model: Model | None = None) -> list[Node]:
@@ -95,7 +104,11 @@ def _acquisition(
     from stages.acquisition.stage import Acquisition
 
     source = open_source()
-    if kind != "recording":
+    if kind == "tap" and speed is not None:
+        from sapri.taps.source import Ticked
+
+        source = Ticked(source)
+    if kind not in ("recording", "tap", "image tap"):
         source = Acquisition(source, config.acquisition)
     return source if speed is None else Paced(source, speed, await_s=await_s)
 

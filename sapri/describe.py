@@ -8,10 +8,12 @@ import numpy as np
 
 from pipeline.messages import Message, Record
 from stages.messages import (
+    MEASURES,
     STATUSES,
     UNKNOWN,
     Alarm,
     Boxes,
+    Candidates,
     Classified,
     Echoes,
     Features,
@@ -20,26 +22,71 @@ from stages.messages import (
     Targets,
     Votes,
 )
+from stages.tactical.outputs.rows import target_rows
 
 _PICTURES = ("video", "pixels", "chips", "values", "mask")
+_IN_PLOTS = ("patches", "measures", "votes", "label", "confidence")
 
 
 def as_line(message: Message) -> str:
     return f"{type(message).__name__:<11}{_summary(message)}"
 
 
-def as_data(value: Any) -> Any:
-    """Ready for JSON: None for what is unknown, and only the shape of a picture."""
+def as_data(message: Message) -> dict[str, Any]:
+    """Ready for JSON: an object for each plot or target, None for the unknown, and a picture's shape."""
+    fields = dict(vars(message))
+    match message:
+        case Targets():
+            fields = {"targets": list(target_rows(message))}
+        case Echoes() | Features() | Classified():
+            fields = {name: value for name, value in fields.items() if name not in _IN_PLOTS}
+            columns = _plot_columns(message)
+            fields["plots"] = [
+                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+            ]
+    return {"type": type(message).__name__, **_plain(fields)}
+
+
+def _plot_columns(message: Echoes | Features | Classified) -> dict[str, Any]:
+    plots = message.plots
+    columns: dict[str, Any]
+    if isinstance(plots, Boxes):
+        columns = {"source": [plots.source] * len(plots), "unit": [plots.unit] * len(plots), "box": plots.box}
+    else:
+        columns = vars(plots) | {"bearing_deg": plots.bearing_deg}
+    if isinstance(message, Features):
+        named = message.measures.shape[1] == len(MEASURES)
+        columns["measures"] = [
+            dict(zip(MEASURES, row, strict=True)) if named else row for row in message.measures
+        ]
+    if isinstance(message, Classified):
+        columns["class"] = [(*message.classes, UNKNOWN)[label] for label in message.label]
+        columns["confidence"] = message.confidence
+        columns["votes"] = [
+            {
+                member: dict(zip(message.classes, scores, strict=True))
+                for member, scores in zip(message.members, votes, strict=True)
+            }
+            for votes in message.votes.swapaxes(0, 1)
+        ]
+    return columns
+
+
+def _plain(value: Any) -> Any:
     match value:
         case Record():
-            return {"kind": type(value).__name__} | {
-                name: {"shape": field.shape} if name in _PICTURES else as_data(field)
-                for name, field in vars(value).items()
+            return _plain(vars(value))
+        case dict():
+            return {
+                name: {"shape": item.shape}
+                if name in _PICTURES and isinstance(item, np.ndarray)
+                else _plain(item)
+                for name, item in value.items()
             }
-        case np.ndarray():
-            return as_data(value.tolist())
+        case np.ndarray() | np.generic():
+            return _plain(value.tolist())
         case list() | tuple():
-            return [as_data(item) for item in value]
+            return [_plain(item) for item in value]
         case float() if not math.isfinite(value):
             return None
     return value
@@ -55,6 +102,8 @@ def _summary(message: Message) -> str:
             )
         case Image():
             return f"{message.source}, {message.pixels.shape[1]} x {message.pixels.shape[0]} pixels"
+        case Candidates():
+            return f"{message.image.source}, {len(message.box)} candidates"
         case Echoes() | Features():
             return f"{_place(message)}, {len(message.plots)} echoes"
         case Votes():

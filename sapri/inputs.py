@@ -12,8 +12,10 @@ from pipeline.errors import InputError
 from sapri.chain import Kind, Opener
 from sapri.config import Config
 from sapri.recording.description import as_recorded
-from sapri.recording.format import MAGIC
+from sapri.recording.format import MAGIC, is_ours
 from sapri.recording.source import RecordingSource, description_of, start_time
+from sapri.taps.file import PROFILE, SavedTap
+from sapri.taps.source import TapSource
 from stages.acquisition.files import FileSource, check_inputs
 from stages.acquisition.images import ImageSource, is_image, read_image
 from stages.acquisition.plot_files import PlotSource, read_scans
@@ -22,6 +24,7 @@ from stages.acquisition.plot_files import PlotSource, read_scans
 class Playlist(NamedTuple):
     kind: Kind
     open: Opener
+    saved: SavedTap | None = None
 
 
 def kind_of(path: Path) -> Kind:
@@ -34,7 +37,7 @@ def kind_of(path: Path) -> Kind:
     except OSError:
         return "video"
     if head.startswith(MAGIC):
-        return "recording"
+        return "tap" if is_ours(head, PROFILE) else "recording"
     if is_image(head):
         return "image"
     is_text = min(head.translate(None, b"\t\n\r"), default=0) >= ord(" ")
@@ -55,9 +58,11 @@ def _is_empty(path: Path) -> bool:
 
 
 def replay_settings(paths: Sequence[Path], config: Config, *, recorded: bool) -> Config:
-    """A replay records nothing. A recording brings its model and, if `recorded`, its settings."""
+    """A replay records nothing. A recording or a tap brings its model and, if `recorded`, its settings."""
     config = replace(config, recorder=replace(config.recorder, directory=None))
     description = description_of(paths) if are_recordings(paths) else None
+    if kind_of(paths[0]) == "tap":
+        description = SavedTap(paths[0]).description
     return as_recorded(config, description, settings=recorded) if description else config
 
 
@@ -86,6 +91,11 @@ def playlist(
         raise InputError(f"{paths[0]}: --pixel-m applies only to images")
     if start is not None:
         raise InputError(f"{paths[0]}: --from applies only to Sapri's own recordings")
+    if "tap" in kinds:
+        if len(paths) > 1:
+            raise InputError(f"{paths[1]}: saved taps play one at a time")
+        saved = SavedTap(paths[0])
+        return Playlist("image tap" if saved.is_of_images() else "tap", partial(TapSource, saved.path), saved)
     if "image" in kinds:
         read_image(paths[0])
         return Playlist("image", partial(ImageSource, paths, pixel_m))

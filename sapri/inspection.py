@@ -16,6 +16,8 @@ from sapri.inputs import kind_of
 from sapri.recording.format import TOPICS, time_of
 from sapri.recording.reader import Recording
 from sapri.recording.source import RecordingSource, description_of
+from sapri.taps.file import SavedTap
+from sapri.taps.source import TapSource
 from stages.acquisition.files import FileSource, check_inputs, streams_in
 from stages.acquisition.images import read_image
 from stages.acquisition.plot_files import read_scans
@@ -33,6 +35,8 @@ def inspect(path: Path, only: str | None = None) -> dict[str, Any]:
     """Video streams come busiest first."""
     kind = kind_of(path)
     report: dict[str, Any] = {"file": str(path), "kind": kind, "streams": []}
+    if kind == "tap":
+        return report | _inspect_tap(SavedTap(path))
     if kind == "image":
         pixels = read_image(path)
         return report | {"width": pixels.shape[1], "height": pixels.shape[0], "peak": float(pixels.max())}
@@ -48,6 +52,21 @@ def inspect(path: Path, only: str | None = None) -> dict[str, Any]:
     streams = [stream for stream, _ in streams_in(path).most_common(MOST_STREAMS)]
     wanted = [stream for stream in streams if not only or only.strip() in (stream.address, str(stream))]
     return report | {"streams": [_survey(path, stream) for stream in wanted or streams]}
+
+
+def _inspect_tap(saved: SavedTap) -> dict[str, Any]:
+    source = TapSource(saved.path, warn=False)
+    kinds = Counter(type(message).__name__ for message in source)
+    return {
+        "version": saved.version,
+        "stage": saved.origin.stage,
+        "messages": dict(kinds),
+        "turns": round(source.clock.reached, 2),
+        "data_s": round(source.clock.seconds, 3),
+        **vars(source.losses),
+        "remarks": source.losses.remarks(),
+        **vars(saved.origin.description),
+    }
 
 
 def inspect_recordings(paths: Sequence[Path], from_s: float = 0.0) -> dict[str, Any]:

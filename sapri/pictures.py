@@ -1,17 +1,18 @@
 """Draws radar video as a plan view."""
 
 from collections.abc import Sequence
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from pipeline.errors import InputError
+from pipeline.files import write_whole
 from stages.messages import Frame
 from stages.units import NAUTICAL_MILE_M
 
@@ -21,24 +22,44 @@ NO_VIDEO, APPROACHING, RECEDING = (0.16, 0.16, 0.18), (1.0, 0.2, 0.2), (0.2, 1.0
 
 
 def draw_turn(frames: Sequence[Frame], title: str, path: Path) -> None:
-    """North up if every spoke has a heading, else bow up."""
-    north_up = all(np.isfinite(frame.heading_deg).all() for frame in frames)
+    figure = new_figure()
+    draw_video(figure, frames, title)
+    save(figure, path)
+
+
+def new_figure() -> Figure:
+    return Figure(figsize=(SIDE / 100, SIDE / 100), dpi=100, facecolor="black")
+
+
+def draw_video(figure: Figure, frames: Sequence[Frame], title: str, north_up: bool = True) -> Axes:
+    """North up only if every spoke has a heading."""
+    north_up &= all(np.isfinite(frame.heading_deg).all() for frame in frames)
     reach_m = max(frame.start_m + frame.video.shape[1] * frame.cell_m for frame in frames)
-    reach = reach_m / NAUTICAL_MILE_M
-    figure = Figure(figsize=(SIDE / 100, SIDE / 100), dpi=100, facecolor="black")
-    axes = figure.add_axes((0, 0, 1, 1))
+    axes = scope(figure, reach_m, title, north_up)
+    axes.imshow(plan_view(frames, reach_m, north_up), extent=(-reach_m, reach_m, -reach_m, reach_m))
+    return axes
+
+
+def scope(figure: Figure, reach_m: float, title: str, north_up: bool) -> Axes:
+    """Range rings, on axes in metres from the antenna."""
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-reach_m, reach_m), ylim=(-reach_m, reach_m))
     axes.set_axis_off()
-    axes.imshow(plan_view(frames, reach_m, north_up), extent=(-reach, reach, -reach, reach))
-    for ring in MaxNLocator(5).tick_values(0, reach):
-        if 0 < ring < reach:
-            axes.add_patch(Circle((0, 0), ring, fill=False, color="white", alpha=0.25, linewidth=0.6))
-            axes.text(0, -ring, f"{ring:g} NM", color="silver", size=8, ha="center", va="bottom")
-    caption = f"{title}\n{'North' if north_up else 'Bow'} up"
-    figure.text(0.01, 0.99, caption, color="white", va="top", parse_math=False)
-    picture = BytesIO()
-    figure.savefig(picture, format="png")
+    for ring in MaxNLocator(5).tick_values(0, reach_m / NAUTICAL_MILE_M):
+        if 0 < (ring_m := ring * NAUTICAL_MILE_M) < reach_m:
+            axes.add_patch(Circle((0, 0), ring_m, fill=False, color="white", alpha=0.25, linewidth=0.6))
+            axes.text(0, -ring_m, f"{ring:g} NM", color="silver", size=8, ha="center", va="bottom")
+    caption(figure, f"{title}\n{'North' if north_up else 'Bow'} up")
+    return axes
+
+
+def caption(figure: Figure, text: str) -> None:
+    figure.text(0.01, 0.99, text, color="white", va="top", parse_math=False)
+
+
+def save(figure: Figure, path: Path) -> None:
     try:
-        path.write_bytes(picture.getvalue())
+        with write_whole(path) as file:
+            figure.savefig(file, format="png")
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from None
 

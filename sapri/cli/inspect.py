@@ -17,7 +17,9 @@ from stages.units import NAUTICAL_MILE_M
 def inspect(
     paths: Annotated[
         list[Path],
-        Argument(metavar="INPUT...", help="A capture, raw CAT240, an image, a plot file, or recordings."),
+        Argument(
+            metavar="INPUT...", help="A capture, raw CAT240, an image, a plot file, a tap, or recordings."
+        ),
     ],
     png: Annotated[Path | None, Option(metavar="FILE", help="Draw a turn of the video.")] = None,
     turn: Annotated[
@@ -51,6 +53,8 @@ def inspect(
     if png:
         from sapri.pictures import draw_turn
 
+        if report["kind"] == "tap":
+            raise InputError(f"{path}: draw it with `sapri tap {report['stage']} --input FILE --png DIR`")
         if not (report["streams"] or report.get("spokes")):
             raise InputError(f"{path}: holds no radar video to draw")
         turn, frames = one_turn(turn)
@@ -78,6 +82,12 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield "{file}: an image of {width} x {height} pixels, with values up to {peak:g}".format_map(report)
     if report["kind"] == "plots":
         yield "{file}: {plots:,} plots in {scans:,} scans over {data_s:.0f} s".format_map(report)
+    if report["kind"] == "tap":
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in report["messages"].items())
+        yield "{file}: a saved tap of {stage}, over {turns:g} turns and {data_s:.1f} s".format_map(report)
+        yield f"  Messages  {kinds or 'none'}"
+        yield f"  Missed    {'; '.join(report['remarks']) or 'nothing'}"
+        yield "  Model     {model}, SHA-256 {model_sha256}".format_map(report)
     if report["kind"] == "recording":
         yield from _recording_lines(report)
     for stream in report["streams"]:

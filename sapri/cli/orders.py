@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from pipeline.errors import InputError, RunError
-from sapri.cli.tap import find_run
+from sapri.taps.finding import find_run
 from stages.units import NAUTICAL_MILE_M
 
 if TYPE_CHECKING:

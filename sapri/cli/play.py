@@ -79,7 +79,7 @@ def demo(
 
 def replay(
     inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", help="Recordings, captures, images or plot files, in order.")
+        list[Path], Argument(metavar="INPUT...", help="Recordings, captures, images, plot files or a tap.")
     ],
     speed: Annotated[
         float | None,
@@ -112,10 +112,12 @@ def replay(
 
     settings = configure(config, model, plots=plots, targets=targets, alarms=alarms, geojson=geojson)
     files = playlist(inputs, stream, pixel_m, start)
+    if files.saved:
+        files.saved.check_feeds("tactical")
     settings = replay_settings(inputs, settings, recorded=config is None)
     bridge = None
     if display or (port is not None and display is None):
-        if in_process or files.kind == "image":
+        if in_process or files.kind in ("image", "image tap"):
             raise InputError(f"the display cannot show {'a run --in-process' if in_process else 'images'}")
         bridge = Bridge.of(settings, config or inputs[0], True, port)
         settings, speed = bridge.config, speed or 1.0

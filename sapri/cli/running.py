@@ -23,6 +23,7 @@ from sapri.cli.displaying import Bridge
 from sapri.cli.screen import Screen, target_table
 from sapri.config import Config, load_config
 from sapri.monitor import Monitor
+from sapri.taps.live import Notice
 from stages.tactical.outputs.line_file import is_stdout
 
 
@@ -82,8 +83,9 @@ def run_and_report(
     """Returns whether the input was played to its end."""
     configure_logs(level="debug" if verbose else "info")
     piped = any(map(is_stdout, config.output.line_files))
-    with _stopped_by_signals() as stop, ExitStack() as displayed:
+    with stopped_by_signals() as stop, ExitStack() as displayed:
         watchers: list[Watcher] = [bridge.zones.show] if bridge else []
+        watchers.append(Notice(config).show)
         if bridge and config.display.enabled:
             host = displayed.enter_context(bridge.host(graph, title))
             watchers.append(host.show)
@@ -157,7 +159,7 @@ def _sentence(summary: dict[str, Any]) -> str:
 
 
 @contextmanager
-def _stopped_by_signals() -> Iterator[Event]:
+def stopped_by_signals() -> Iterator[Event]:
     """The first signal asks the chain to drain. A later one does not wait for that."""
     stop, patient_until_s = Event(), math.inf
 

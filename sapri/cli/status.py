@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 from pipeline.errors import InputError
 from pipeline.text import printable
 from sapri.cli.options import AsJson
-from sapri.cli.tap import find_run
+from sapri.taps.finding import find_run
 
 
 def status(

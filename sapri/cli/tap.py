@@ -1,44 +1,146 @@
-"""The command that watches a running stage."""
+"""The command that shows what a stage puts out."""
 
 import json
+import math
+import os
 import sys
-from itertools import islice
-from typing import TYPE_CHECKING, Annotated
+from contextlib import ExitStack, closing
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from pipeline.errors import InputError
 from pipeline.text import printable
+from sapri.cli.options import ConfigFile, ModelFile, PixelSize, StartTime, StreamName
+from sapri.cli.play import INTERRUPTED
+from sapri.taps.finding import await_run, find_run
 
 if TYPE_CHECKING:
-    from pipeline.run_directory import RunDirectory
+    from sapri.taps.stream import Origin, Stream
+
+
+class _Wishes(NamedTuple):
+    as_json: bool
+    png: Path | None
+    save: Path | None
+    messages: float
+    turns: float
+    seconds: float
 
 
 def tap(
     stage: Annotated[str, Argument(metavar="STAGE", help="Such as acquisition, features or tactical.")],
-    count: Annotated[int | None, Option(min=1, metavar="N", help="End after N messages.")] = None,
+    more: Annotated[list[Path] | None, Argument(metavar="", hidden=True)] = None,
     as_json: Annotated[bool, Option("--json", help="Print each message as a line of JSON.")] = False,
+    png: Annotated[Path | None, Option(metavar="DIR", help="Draw a picture of each turn.")] = None,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Save the messages, to replay them.")] = None,
+    count: Annotated[int | None, Option(min=1, metavar="N", help="End after N messages.")] = None,
+    turns: Annotated[int | None, Option(min=1, metavar="N", help="End after N turns, or N images.")] = None,
+    seconds: Annotated[
+        float | None, Option(min=0.001, metavar="N", help="End after N seconds of data.")
+    ] = None,
     run: Annotated[str | None, Option(metavar="ID", help="Which chain, if several are running.")] = None,
+    wait: Annotated[bool, Option("--wait", help="Wait for a chain to start.")] = False,
+    inputs: Annotated[
+        list[Path] | None,
+        Option("--input", metavar="FILE...", help="Run the stage on a saved tap, or on what replay takes."),
+    ] = None,
+    config: ConfigFile = None,
+    model: ModelFile = None,
+    stream: StreamName = None,
+    pixel_m: PixelSize = None,
+    start: StartTime = None,
 ) -> None:
-    """Watch what a stage of a running chain puts out. It never slows the chain."""
-    from pipeline.remote import Tap
+    """Watch, draw or save what a stage puts out: in a running chain, which it never slows, or on files."""
+    from sapri.cli.running import stopped_by_signals
+    from sapri.taps import live
+    from sapri.taps.file import check_replaceable
+
+    if inputs and (run or wait):
+        raise InputError("--run and --wait apply to a running chain, not to --input")
+    if not inputs and (more or config or model or stream or pixel_m or start):
+        raise InputError("files, --config, --model, --stream, --pixel-m and --from need --input")
+    if inputs and more and len(inputs) > 1:
+        raise InputError(
+            "give --input once before all the files, or before each, so that their order is clear"
+        )
+    paths = [*(inputs or ()), *(more or ())]
+    if save:
+        check_replaceable(save)
+        if save.exists() and any(path.exists() and save.samefile(path) for path in paths):
+            raise InputError(f"{save}: is the input, so it will not be overwritten")
+    wishes = _Wishes(as_json, png, save, count or math.inf, turns or math.inf, seconds or math.inf)
+    with stopped_by_signals() as stop:
+        if paths:
+            from sapri.taps.offline import play
+
+            origin, messages = play(
+                paths, stage, config, model, stream=stream, pixel_m=pixel_m, start=start, drawn=bool(png)
+            )
+            with closing(messages):
+                _deliver(messages, origin, wishes, stop, live=False)
+            raise Exit(INTERRUPTED if stop.is_set() else 0)
+        if wait:
+            print("Waiting for a chain.", file=sys.stderr, flush=True)
+            await_run(stop)
+        if not stop.is_set():
+            directory = find_run(run)
+            with closing(live.watch(directory, stage, drawn=bool(png))) as messages:
+                next(messages)
+                _deliver(messages, live.origin_of(directory, stage), wishes, stop, live=True)
+
+
+def _deliver(messages: "Stream", origin: "Origin", wishes: _Wishes, stop: Event, *, live: bool) -> None:
     from sapri.describe import as_data, as_line
+    from sapri.taps.file import saving
+    from sapri.taps.stream import NOTES, Clock, Losses
 
-    with Tap(find_run(run), stage) as messages:
-        for message in islice(messages, count):
-            print(json.dumps(as_data(message)) if as_json else printable(as_line(message)), flush=True)
-        if messages.missed:
-            print(f"sapri: too slow to see {messages.missed} of the messages", file=sys.stderr)
+    clock, losses, seen, album = Clock(), Losses(), 0, None
+    if wishes.png:
+        from sapri.taps.album import Album
+
+        album = Album(wishes.png, origin)
+    with ExitStack() as files:
+        writer = files.enter_context(saving(wishes.save, origin)) if wishes.save else None
+        for message in messages:
+            clock.take(message)
+            if stop.is_set() or clock.turns >= wishes.turns or clock.seconds > wishes.seconds:
+                break
+            losses.take(message)
+            if writer:
+                writer.add(message, clock.now_s)
+            if album:
+                album.add(message, clock.turns)
+            if isinstance(message, NOTES):
+                continue
+            seen += 1
+            if wishes.as_json or not (writer or album):
+                line = json.dumps(as_data(message)) if wishes.as_json else printable(as_line(message))
+                if not _print(line):
+                    break
+            if seen >= wishes.messages:
+                break
+    if album:
+        album.draw()
+        _tell(f"Drew {album.pictures:,} pictures in {wishes.png}.")
+    if writer:
+        remarks = "; ".join(losses.remarks()) or "it missed nothing"
+        _tell(f"Saved a tap of {seen:,} messages in {wishes.save}: {remarks}.")
+    elif live and losses.missed:
+        _tell(f"sapri: too slow to see {losses.missed:,} of the messages")
 
 
-def find_run(run_id: str | None) -> "RunDirectory":
-    from pipeline.run_directory import no_chain, running
+def _print(line: str) -> bool:
+    """Whether anyone still reads."""
+    try:
+        print(line, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit would fail to flush
+        return False
+    return True
 
-    runs = {directory.run_id: directory for directory in running()}
-    if not runs:
-        raise InputError(f"{no_chain()}; start one with `sapri demo` or `sapri replay --speed 1 INPUT`")
-    if run_id is None and len(runs) == 1:
-        return next(iter(runs.values()))
-    if run_id not in runs:
-        raise InputError(f"choose one of the running chains with --run: {', '.join(runs)}")
-    return runs[run_id]
+
+def _tell(text: str) -> None:
+    print(printable(text), file=sys.stderr)

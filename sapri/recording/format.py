@@ -33,9 +33,9 @@ _ARRAY = 1  # a msgpack extension type
 _PLAIN: dict[object, Any] = {float: int | float, int: int, bool: int, str: str, dict[str, Any]: dict}
 
 
-def is_ours(head: bytes) -> bool:
+def is_ours(head: bytes, name: str = PROFILE) -> bool:
     """Whether a file begins with an MCAP header of our profile."""
-    profile = len(PROFILE).to_bytes(4, "little") + PROFILE.encode()
+    profile = len(name).to_bytes(4, "little") + name.encode()
     return head.startswith(MAGIC + b"\x01") and head[17:].startswith(profile)
 
 
@@ -49,13 +49,13 @@ def time_of(message: Message) -> float | None:
 
 
 def pack(message: Message) -> bytes:
-    packed: bytes = msgpack.packb((TOPICS[type(message)], vars(message)), default=_plain)
+    packed: bytes = msgpack.packb((TOPICS[type(message)], vars(message)), default=pack_numpy)
     return packed
 
 
 def unpack(data: bytes) -> Message | None:
     """None for a topic of a later release. Raises ValueError or TypeError for what is no message."""
-    topic, stored = msgpack.unpackb(data, ext_hook=_array, use_list=False)
+    topic, stored = msgpack.unpackb(data, ext_hook=unpack_numpy, use_list=False)
     if topic not in _KINDS:
         return None
     known = [field for field in fields(_KINDS[topic]) if field.name in stored]
@@ -68,7 +68,7 @@ def unpack(data: bytes) -> Message | None:
     return message
 
 
-def _plain(value: object) -> object:
+def pack_numpy(value: object) -> object:
     if isinstance(value, np.ndarray):
         return msgpack.ExtType(_ARRAY, msgpack.packb((value.dtype.str, value.shape, value.tobytes())))
     if isinstance(value, np.generic):
@@ -76,7 +76,7 @@ def _plain(value: object) -> object:
     raise TypeError(f"a recording cannot hold a {type(value).__name__}")
 
 
-def _array(code: int, data: bytes) -> object:
+def unpack_numpy(code: int, data: bytes) -> object:
     if code != _ARRAY:
         return None
     dtype, shape, content = msgpack.unpackb(data)

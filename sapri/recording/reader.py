@@ -6,10 +6,11 @@ The library's readers give up at a cut or a bad checksum, and expand whatever a 
 import json
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import zstandard
 from mcap import records
@@ -21,7 +22,7 @@ from mcap.stream_reader import breakup_chunk
 from pipeline.errors import InputError
 from pipeline.messages import Message
 from sapri.recording.description import Description
-from sapri.recording.format import MAGIC, MAX_CHUNK_BYTES, VERSION, is_ours, unpack
+from sapri.recording.format import MAGIC, MAX_CHUNK_BYTES, PROFILE, VERSION, is_ours, unpack
 
 _RECORD = struct.Struct("<BQ")  # opcode and length
 _BEFORE_THE_END = (Opcode.HEADER, Opcode.METADATA, Opcode.CHUNK, Opcode.MESSAGE_INDEX, Opcode.ATTACHMENT)
@@ -29,6 +30,9 @@ _DAMAGE = (McapError, zstandard.ZstdError, struct.error, ValueError, TypeError, 
 
 
 class Recording:
+    noun, profile, newest_version = "recording", PROFILE, VERSION
+    unpack = staticmethod(unpack)
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.position = 0
@@ -48,7 +52,7 @@ class Recording:
                 chunk = records.Chunk.read(ReadDataStream(BytesIO(content)))
                 if chunk.message_end_time / 1e9 < from_s:
                     continue
-                messages = _expand(chunk)
+                messages = _expand(chunk, self.unpack)
             except _DAMAGE:
                 self.damaged_chunks += 1
                 continue
@@ -77,29 +81,31 @@ class Recording:
     def _read_header(self) -> None:
         for opcode, content in self._records():
             if opcode == Opcode.HEADER:
-                if not is_ours(MAGIC + _RECORD.pack(opcode, len(content)) + content[:64]):
-                    raise InputError(f"{self.path}: an MCAP file, but not a Sapri recording")
+                if not is_ours(MAGIC + _RECORD.pack(opcode, len(content)) + content[:64], self.profile):
+                    raise InputError(f"{self.path}: an MCAP file, but not a Sapri {self.noun}")
                 continue
             try:
                 self._describe(records.Metadata.read(ReadDataStream(BytesIO(content))).metadata)
             except (*_DAMAGE, RecursionError):
-                raise InputError(f"{self.path}: the recording's header is damaged") from None
+                raise InputError(f"{self.path}: the {self.noun}'s header is damaged") from None
             return
 
     def _describe(self, about: dict[str, str]) -> None:
-        if (version := int(about["version"])) > VERSION:
+        if (version := int(about["version"])) > self.newest_version:
             raise InputError(
-                f"{self.path}: the recording has format version {version}, and this Sapri reads up to "
-                f"{VERSION}; install a newer Sapri"
+                f"{self.path}: the {self.noun} has format version {version}, and this Sapri reads up to "
+                f"{self.newest_version}; install a newer Sapri"
             )
         if zlib.crc32(about["run"].encode()) != int(about["run_crc32"]):
             raise ValueError("wrong checksum")
-        run = json.loads(about["run"])
+        self._take_run(json.loads(about["run"]))
         self.version = version
+
+    def _take_run(self, run: dict[str, Any]) -> None:
         self.description = Description(dict(run["settings"]), str(run["model"]), str(run["model_sha256"]))
 
 
-def _expand(chunk: records.Chunk) -> list[tuple[float, Message]]:
+def _expand(chunk: records.Chunk, unpack: Callable[[bytes], Message | None]) -> list[tuple[float, Message]]:
     if chunk.uncompressed_size > MAX_CHUNK_BYTES:
         raise ValueError("too large")
     data = zstandard.ZstdDecompressor().stream_reader(chunk.data).read(chunk.uncompressed_size)

@@ -67,5 +67,5 @@ def test_taps_find_the_running_chain():
     with running_demo():
         assert "spokes x 2048 cells" in sapri("tap", "acquisition", "--count", 20).stdout
         votes = json.loads(sapri("tap", "classifier_mlp", "--count", 1, "--json").stdout)
-        assert (votes["kind"], votes["member"], len(votes["scores"][0])) == ("Votes", "mlp", 10)
+        assert (votes["type"], votes["member"], len(votes["scores"][0])) == ("Votes", "mlp", 10)
         assert "segmentation" in refusal("tap", "segmentatoin")

@@ -1,4 +1,4 @@
-"""Makes a recording and a model in today's formats, from the simulator: `python -m tests.stored.make`.
+"""Makes a recording, a tap and a model in today's formats, from the simulator: `python -m tests.stored.make`.
 
 Run it when a format gets a new version. The files of older versions stay, and are never replaced.
 """
@@ -11,10 +11,12 @@ from pathlib import Path
 from pipeline.in_process import run_in_process
 from pipeline.messages import Command, Tick
 from sapri.chain import radar_chain
+from sapri.cli import app
 from sapri.config import Config, RecognitionSettings
 from sapri.recording import format as recording_format
 from sapri.recording.settings import RecorderSettings
 from sapri.simulator import Own, Radar, Scene, Simulation, Vessel
+from sapri.taps import file as tap_format
 from stages import model as model_format
 from stages.settings import AcquisitionSettings
 
@@ -56,6 +58,12 @@ def make_recording(path, model):
         shutil.copy(made, path)
 
 
+def make_tap(path, recording, model):
+    with tempfile.TemporaryDirectory() as folder:
+        options = ["--input", recording, "--model", shutil.copy(model, folder), "--save", path]
+        app(["tap", "features", *map(str, options)], standalone_mode=False)
+
+
 if __name__ == "__main__":
     model = HERE / f"model-{model_format.VERSION}.npz"
     recording = HERE / f"recording-{recording_format.VERSION}.mcap"
@@ -63,3 +71,5 @@ if __name__ == "__main__":
         make_model(model)
     if not recording.exists():
         make_recording(recording, model)
+    if not (tap := HERE / f"tap-{tap_format.VERSION}.mcap").exists():
+        make_tap(tap, recording, model)

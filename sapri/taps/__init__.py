@@ -1,0 +1,1 @@
+"""What one stage puts out: watched, drawn, saved, and played again."""
