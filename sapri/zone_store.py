@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from codecs import BOM_UTF8
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -52,7 +53,7 @@ class ZoneStore:
 
         try:
             with self._path.open("rb") as file:
-                stored = TypeAdapter(_Stored).validate_json(file.read(4 * MAX_BYTES))
+                stored = TypeAdapter(_Stored).validate_json(file.read(4 * MAX_BYTES).removeprefix(BOM_UTF8))
         except OSError as error:
             raise InputError(f"{self._path}: cannot read: {error.strerror}") from None
         except ValidationError as error:

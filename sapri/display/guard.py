@@ -1,11 +1,13 @@
 """Decides which requests reach the display."""
 
 import hmac
+import logging
 import socket
 from contextlib import suppress
 from ipaddress import ip_address
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 from yarl import URL
 
@@ -42,6 +44,11 @@ def guard(settings: DisplaySettings) -> Middleware:
 
 async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(HEADERS)
+
+
+def is_fit_to_log(record: logging.LogRecord) -> bool:
+    """The error for a malformed request quotes it, token and all."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
 def _is_ours(host: str, settings: DisplaySettings) -> bool:

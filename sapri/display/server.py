@@ -14,6 +14,7 @@ from typing import Any
 
 import orjson
 from aiohttp import WSMsgType, web
+from aiohttp.log import server_logger
 
 from pipeline.errors import RunError
 from pipeline.logs import configure_logs
@@ -23,7 +24,7 @@ from pipeline.run_directory import RunDirectory
 from sapri.display.brief import Brief
 from sapri.display.browser import Browser, Packet
 from sapri.display.coast import Coast
-from sapri.display.guard import add_headers, guard
+from sapri.display.guard import add_headers, guard, is_fit_to_log
 from sapri.display.orders import command_of
 from sapri.display.picture import TAPS, News, Picture
 from sapri.health import Status
@@ -163,6 +164,7 @@ async def _page(_: web.Request) -> web.StreamResponse:
 
 
 async def _serve(server: Server, listener: socket.socket) -> None:
+    server_logger.addFilter(is_fit_to_log)
     runner = web.AppRunner(server.application(), access_log=None)
     await runner.setup()
     await web.SockSite(runner, listener).start()

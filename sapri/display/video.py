@@ -11,6 +11,7 @@ BINS, MOST_CELLS = 2048, 1024
 BRIGHTEST, RECEDING, APPROACHING = 253, 254, 255
 RAW, DENOISED, DETECTIONS = range(3)
 WIDEST_GAP_BINS = 16  # a narrower one is left by a step of the heading, or by a lost spoke
+FINE_STEP_BINS = 0.75  # with finer steps, a bin may hold more than two spokes
 FOLLOW = 0.1  # the weight of a new sector in the level of the noise
 
 
@@ -35,6 +36,8 @@ class Regridder:
         # The brightest wins, so that a small echo is not lost between bins or cells.
         left, right = (((spokes[1:] + spokes[:-1]) / 2).searchsorted(bins + part) for part in (0.25, 0.75))
         video = np.maximum(frame.video[left], frame.video[right])
+        if step < FINE_STEP_BINS:
+            video = np.maximum(video, np.maximum.reduceat(frame.video, np.append(0, left[1:])))
         group = -(-video.shape[1] // MOST_CELLS)
         video = video[:, : video.shape[1] // group * group]
         video = reduce(np.maximum, (video[:, offset::group] for offset in range(group)))

@@ -6,6 +6,7 @@ export const RECEDING = 254;
 export const APPROACHING = 255;
 const HEADER_BYTES = 32;
 const MOST_WAITING = BINS / 2; // the sweep never lags by more
+const MOST_PAINTED = BINS / 4; // in one frame; a whole turn would take longer than a frame lasts
 
 const layer = () => ({
   cells: new Uint8Array(BINS * CELLS),
@@ -20,6 +21,7 @@ export const sweep = { bin: null, changed: new Uint8Array(BINS) };
 let waiting = [];
 let binsPerS = 0;
 let owed = 0;
+let paintedBin = 0;
 
 export function clearVideo() {
   Object.assign(video, { raw: layer(), denoised: layer() });
@@ -76,8 +78,11 @@ export function advance(elapsedS) {
   owed %= 1;
   for (const bin of waiting) sweep.changed[bin] = 0;
   const bins = [];
-  sweep.changed.forEach((changed, bin) => changed && bins.push(bin));
-  sweep.changed.fill(0);
+  for (let looked = 0; looked < BINS && bins.length < MOST_PAINTED; looked++) {
+    paintedBin = (paintedBin + 1) % BINS;
+    if (sweep.changed[paintedBin]) bins.push(paintedBin);
+    sweep.changed[paintedBin] = 0;
+  }
   return bins;
 }
 
