@@ -11,6 +11,7 @@ NAMES = (
     "chain",
     "latency",
     "footprint",
+    "display",
     "overload",
     "healing",
     "soak",

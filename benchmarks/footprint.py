@@ -34,7 +34,7 @@ def main() -> None:
     with listening_to(sender, "--targets") as run:
         sender.send(SETTLING_S)
         pids = {"supervisor": run.pid} | {name: each["pid"] for name, each in run.status()["stages"].items()}
-        processes = {name: psutil.Process(pid) for name, pid in pids.items()}
+        processes = {name: psutil.Process(pid) for name, pid in pids.items()} | {"display": run.display()}
         start_s, before_s = time.time(), {name: processor_s(each) for name, each in processes.items()}
         sender.send(MEASURED_S)
         wall_s, status = time.time() - start_s, run.status()

@@ -46,7 +46,7 @@ def measure(folder: Path, settings: str = "") -> dict[str, list[tuple[float, dic
         os.mkfifo(pipe)
     with ThreadPoolExecutor() as pool:
         readers = {pipe.name: pool.submit(arrivals, pipe) for pipe in pipes}
-        command = [*SAPRI, "run", config]
+        command = [*SAPRI, "run", config, "--port", "0"]
         with (
             pipes[0].open("wb"),  # so that the readers end even if the run never starts
             pipes[1].open("wb"),

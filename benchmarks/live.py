@@ -14,6 +14,8 @@ from itertools import count
 from pathlib import Path
 from threading import Thread
 
+import psutil
+
 from benchmarks.latency import SAPRI, free_address
 from sapri.health import Status
 from sapri.monitor import read_status
@@ -30,9 +32,18 @@ class Run:
         self._lines: list[tuple[float, bytes]] = []
         self._folder = folder
 
+    @property
+    def directory(self) -> Path:
+        return next(self._folder.glob("sapri-*"), self._folder)
+
     def status(self) -> Status:
         """What `sapri status` would say."""
-        return read_status(next(self._folder.glob("sapri-*"), self._folder))
+        return read_status(self.directory)
+
+    def display(self) -> psutil.Process:
+        return next(
+            child for child in psutil.Process(self.pid).children() if child.cmdline()[-1] == "display"
+        )
 
     def until(self, is_so: Callable[[Status], object]) -> Status:
         deadline_s = time.monotonic() + PATIENCE_S
@@ -54,15 +65,15 @@ class Run:
 
 @contextmanager
 def running(*arguments: object, output: str) -> Iterator[Run]:
-    """A command, with a runtime directory of its own. `output` is the option whose lines are wanted."""
+    """A command, with folders and a port of its own. `output` is the option whose lines are wanted."""
     with tempfile.TemporaryDirectory() as name:
         pipe = Path(name, "lines")
         os.mkfifo(pipe)
         with subprocess.Popen(
-            [*SAPRI, *map(str, arguments), output, pipe],
+            [*SAPRI, *map(str, arguments), "--port", "0", output, pipe],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"XDG_RUNTIME_DIR": name, "RUNTIME_DIRECTORY": ""},
+            env=os.environ | {"XDG_RUNTIME_DIR": name, "XDG_STATE_HOME": name, "RUNTIME_DIRECTORY": ""},
         ) as process:
             try:
                 run = Run(Path(name), process.pid)
