@@ -47,7 +47,7 @@ class Health:
                 self._heard.add(name)
             if name in self._heard and (age_s is None or age_s > limit_s):
                 faults.append(f"{name} has stopped")
-        if "video" not in self._heard:
+        if "video" not in self._heard and "progress" not in read:  # a file need hold no video
             faults.append("packets come, but no video" if read.get("radar_packets") else "no video has come")
         if any(stage.counters.get("recording") == 0 for stage in report.stages.values()):
             faults.append("recording has stopped")

@@ -27,9 +27,11 @@ class _Stored:
 class ZoneStore:
     """By default, each configuration file or input has a file of its own."""
 
-    def __init__(self, config: Config, owner: Path | None) -> None:
+    def __init__(self, config: Config, owner: Path | None, *, live: bool = True) -> None:
         self.configured = tuple(zone.name for zone in config.alarms.zones)
         self._path = config.display.zones_file or _usual_path(owner)
+        if not live:  # playing with the ship's configuration must not change her watch
+            self._path = self._path.with_suffix(".playback.json")
         self._drawn = self._read()
         self._failed = False
 

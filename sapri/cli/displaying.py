@@ -29,7 +29,7 @@ class Bridge:
             settings = replace(settings, enabled=enabled, port=settings.port if port is None else port)
         except ValueError as error:
             raise InputError(f"display: {error}") from None
-        zones = ZoneStore(config, owner)
+        zones = ZoneStore(config, owner, live=live)
         return cls(replace(zones.added_to(config), display=settings), zones, live)
 
     def host(self, graph: Graph, title: str) -> DisplayHost:

@@ -67,11 +67,12 @@ def _check_token(request: web.Request, token: str) -> None:
     def matches(given: str) -> bool:
         return given.isascii() and hmac.compare_digest(given, token)
 
+    cookie = f"{COOKIE}_{request.url.port}"  # a browser shares cookies between the ports of a host
     if matches(request.query.get("token", "")) and request.path == "/":
         onward = web.HTTPSeeOther("/")  # so that the token leaves the address bar
-        onward.set_cookie(COOKIE, token, max_age=COOKIE_S, httponly=True, samesite="Lax")
+        onward.set_cookie(cookie, token, max_age=COOKIE_S, httponly=True, samesite="Lax")
         raise onward
     bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
-    if not (matches(request.cookies.get(COOKIE, "")) or matches(bearer)):
+    if not (matches(request.cookies.get(cookie, "")) or matches(bearer)):
         text = "Open this address with ?token= and then the value of display.token.\n"
         raise web.HTTPUnauthorized(text=text, headers={"WWW-Authenticate": "Bearer"})

@@ -80,10 +80,10 @@ class Picture:
         packets = [packet for sector in self._recent for packet in sector.packets]
         return [*packets, {"type": "targets", "rows": list(self._targets.values())}]
 
-    def denoised_turn(self) -> list[bytes]:
-        """So that the layer shows at once, and in a paused replay."""
+    def denoised_turn(self) -> Iterator[bytes]:
+        """So that the layer shows at once, and in a paused replay. Another thread may do the work."""
         grid = Regridder(DENOISED)
-        return [grid.packet(denoised(sector.frame, self._segmentation)) for sector in self._recent]
+        return (grid.packet(denoised(sector.frame, self._segmentation)) for sector in list(self._recent))
 
     def explain(self, target_id: int) -> dict[str, Any]:
         target = self._targets.get(target_id)

@@ -144,8 +144,9 @@ class Server:
                 case {"explain": int(target_id)}:
                     browser.send(Packet.of(self._picture.explain(target_id)))
                 case {"denoised": bool(wanted)}:
-                    for packet in self._picture.denoised_turn() if wanted > browser.wants_denoised else ():
-                        browser.send(Packet.of(packet))
+                    if wanted and not browser.wants_denoised:
+                        for packet in await asyncio.to_thread(list, self._picture.denoised_turn()):
+                            browser.send(Packet.of(packet))
                     browser.wants_denoised = wanted
                 case {"command": str(name), "arguments": dict(arguments)}:
                     zones = [zone["name"] for zone in self._status.get("zones", ())]

@@ -2,21 +2,29 @@
 
 import { choose } from "./choices.js";
 import { byId, make, syncList, write } from "./dom.js";
+import { isConnected } from "./link.js";
 import { order } from "./orders.js";
 import { timeOfDay } from "./units.js";
 import { world } from "./world.js";
 
 const REPEAT_MS = 7000;
+const STILL_MS = 1500;
 const audio = new AudioContext();
 let soundedMs = -Infinity;
 let sounded = new Set();
 let wasStale = true;
+let tappedMs = -Infinity;
+
+const urgency = ({ kind }) => ["cpa", "lost_target", "lost_sensor", "capacity", "zone"].indexOf(kind);
 
 export function showAlarms() {
   const { alarms, faults, ended } = world.state;
   const isRaised = ({ state }) => state === "raised";
-  // In the order of their coming, so that a new alarm does not slide under a finger.
-  const sorted = [...alarms].sort((a, b) => isRaised(b) - isRaised(a) || a.time - b.time);
+  const sorted = [...alarms].sort((a, b) => isRaised(b) - isRaised(a) || urgency(a) - urgency(b) || a.time - b.time);
+  // After a tap the rows stand still, or a second tap would acknowledge an alarm that nobody has read.
+  const keys = [...byId("alarms").children].map(({ dataset }) => dataset.key);
+  const place = ({ key }) => keys.indexOf(key) >>> 0; // a new one comes last
+  if (performance.now() < tappedMs + STILL_MS) sorted.sort((a, b) => place(a) - place(b));
   syncList(byId("alarms"), sorted, ({ key }) => key, create, (item, alarm) => {
     item.className = alarm.state;
     item.onclick = ({ target }) => target.tagName !== "BUTTON" && choose("target", alarm.target);
@@ -26,7 +34,8 @@ export function showAlarms() {
     item.children[2].hidden = !isRaised(alarm);
   });
   const waiting = alarms.filter(isRaised).length;
-  write(byId("alarm-count"), alarms.length ? `Alarms: ${waiting} new, ${alarms.length - waiting} acknowledged` : "No alarms");
+  const none = world.state.stages.tactical?.up && isConnected() ? "No alarms" : "Alarms unknown";
+  write(byId("alarm-count"), alarms.length ? `Alarms: ${waiting} new, ${alarms.length - waiting} acknowledged` : none);
   const shown = ended ? [] : faults.filter((fault) => fault !== "starting");
   byId("faults").hidden = !shown.length;
   write(byId("faults"), `⚠ ${shown.join("; ")}`);
@@ -40,7 +49,11 @@ export function showAlarms() {
 }
 
 function create({ key }) {
-  return make("li", {}, make("b"), make("span", {}, make("span"), make("small")), make("button", { onclick: () => order("acknowledge", { key }) }, "Acknowledge"));
+  const onclick = () => {
+    tappedMs = performance.now();
+    order("acknowledge", { key });
+  };
+  return make("li", {}, make("b"), make("span", {}, make("span"), make("small")), make("button", { onclick }, "Acknowledge"));
 }
 
 /** Three short tones, as bridge equipment gives for an alarm. */

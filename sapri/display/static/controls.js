@@ -16,6 +16,9 @@ const TOOL_HINTS = {
   sector: "Tap one corner of the sector",
   area: "Tap each corner, then Finish area",
 };
+const STATUS_LAG_MS = 2000; // so long, what was asked for overrules what the chain last said
+let asked;
+let askedMs = -Infinity;
 const all = (selector) => document.querySelectorAll(selector);
 
 export const askForVideo = () => send({ denoised: choices.video === "denoised" });
@@ -28,22 +31,27 @@ export function startControls() {
   byId("gain").oninput = ({ target }) => choose("gain", Number(target.value));
   byId("zoom-in").onclick = () => zoom(-1);
   byId("zoom-out").onclick = () => zoom(1);
-  const play = (values) => order("playback", values);
-  byId("pause").onclick = () => play({ paused: !world.state.playback.paused });
-  byId("step").onclick = () => play({ step_s: STEP_S });
-  byId("faster").onclick = () => play({ speed: SPEEDS.find((speed) => speed > world.state.playback.speed) ?? SPEEDS.at(-1) });
-  byId("slower").onclick = () => play({ speed: SPEEDS.findLast((speed) => speed < world.state.playback.speed) ?? SPEEDS[0] });
+  byId("pause").onclick = () => play({ paused: !playback().paused });
+  byId("step").onclick = () => play({ step_s: STEP_S }, { paused: true });
+  byId("faster").onclick = () => play({ speed: SPEEDS.find((speed) => speed > playback().speed) ?? SPEEDS.at(-1) });
+  byId("slower").onclick = () => play({ speed: SPEEDS.findLast((speed) => speed < playback().speed) ?? SPEEDS[0] });
   document.onkeydown = ({ key }) => key === "Escape" && choose("tool", "select");
   onChoice(showChoices);
   showChoices("theme");
 }
 
 export function showPlayback() {
-  const { playback, ended } = world.state;
-  byId("playback").hidden = !playback || ended;
-  if (!playback) return;
-  write(byId("pause"), playback.paused ? "Play" : "Pause");
-  write(byId("speed"), `${playback.speed}×`);
+  byId("playback").hidden = !world.state.playback || world.state.ended;
+  write(byId("pause"), playback().paused ? "Play" : "Pause");
+  write(byId("speed"), `${playback().speed}×`);
+}
+
+const playback = () => ({ ...world.state.playback, ...(performance.now() < askedMs + STATUS_LAG_MS && asked) });
+
+function play(values, expected = values) {
+  [asked, askedMs] = [{ ...playback(), ...expected }, performance.now()];
+  order("playback", values);
+  showPlayback();
 }
 
 function showChoices(changed) {

@@ -14,15 +14,16 @@ export function send(request) {
   return isConnected();
 }
 
-export function connect(onNews, onPacket) {
+export function connect(onNews, onPacket, onLoss) {
   function open() {
     if (socket) {
-      socket.onmessage = null;
+      socket.onmessage = socket.onclose = null;
       socket.close();
     }
     triedMs = performance.now();
     socket = new WebSocket(new URL("feed", location.href).href.replace("http", "ws"));
     socket.binaryType = "arraybuffer";
+    socket.onclose = onLoss;
     socket.onmessage = ({ data }) => {
       heardMs = performance.now();
       if (typeof data === "string") onNews(JSON.parse(data));

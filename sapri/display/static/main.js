@@ -12,9 +12,9 @@ import { showList } from "./list.js";
 import { hint } from "./orders.js";
 import { showCursor, showReadouts } from "./readouts.js";
 import { startScope } from "./scope.js";
-import { clearTrails, leaveTrail } from "./trails.js";
+import { clearTrails, leaveTrail, wipeSeam } from "./trails.js";
 import { clearVideo, takeDetections, takeVideo } from "./video.js";
-import { greet, takeState, takeTargets, world } from "./world.js";
+import { forgetBearings, greet, isNorthKnown, takeState, takeTargets, world } from "./world.js";
 import { showZones } from "./zones.js";
 
 const PANELS_EVERY_MS = 250;
@@ -31,7 +31,16 @@ const NEWS = {
     clearVideo();
     askForVideo();
   },
-  state: takeState,
+  state(state) {
+    const [hadNorth, hadVideo] = [isNorthKnown(), world.state.has_video];
+    takeState(state);
+    if (hadVideo && hadNorth !== isNorthKnown()) {
+      forgetBearings(); // they are out by the whole heading
+      clearVideo();
+    }
+    wipeSeam();
+    if (document.hidden) showPanels(); // timers sleep in a hidden tab, and alarms must sound
+  },
   targets: ({ rows }) => takeTargets(rows),
   plots: ({ rows }) => (world.plots = world.plots.concat(rows)),
   coast: ({ rings }) => (world.coast = rings),
@@ -51,7 +60,7 @@ function showPanels() {
 startControls();
 startGestures();
 startScope();
-connect((news) => NEWS[news.type](news), takePacket);
+connect((news) => NEWS[news.type](news), takePacket, showPanels);
 onChoice(showPanels);
 byId("scope").addEventListener("pointermove", showCursor);
 setInterval(showPanels, PANELS_EVERY_MS);

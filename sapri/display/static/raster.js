@@ -38,10 +38,10 @@ export class Raster {
 
   paint(bins, rangeM) {
     if (!bins.length) return;
-    const store = video[choices.video] ?? video.raw;
+    const store = choices.video === "denoised" ? video.denoised : video.raw;
     const look = this.#look(store.noise);
     const box = [this.side, this.side, 0, 0];
-    for (const bin of bins) this.#paintWedge(bin, store, (2 * rangeM) / this.side, look, box);
+    for (const bin of bins) this.#paintWedge(bin, store.count[bin] ? store : video.raw, (2 * rangeM) / this.side, look, box);
     this.canvas.getContext("2d").putImageData(this.image, 0, 0, box[0], box[1], box[2] - box[0] + 1, box[3] - box[1] + 1);
   }
 

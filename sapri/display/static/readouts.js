@@ -1,5 +1,6 @@
 // The figures in the corners, and the word on whether the picture can be trusted.
 
+import { choices } from "./choices.js";
 import { byId, write } from "./dom.js";
 import { isConnected } from "./link.js";
 import { hasTrueVectors } from "./targets.js";
@@ -17,15 +18,14 @@ function trouble() {
   const isSilent = (stage) => (state.silent_s?.[stage] ?? Infinity) > SILENT_S;
   if (state.ended) return hello.live ? ["Sapri has stopped", "This picture is old.", true] : ["Ended", "This is the last picture.", false];
   if (!isConnected()) return hello ? ["Connection lost", "This picture is old. Reconnecting…", true] : ["Connecting", "", true];
-  if (state.faults.includes("starting") || (state.time === null && performance.now() < hello.atMs + PATIENCE_MS)) {
-    return ["Starting", "The first run compiles for half a minute.", false];
-  }
-  if (isSilent("acquisition") || state.video_age_s === null) return ["No radar video", "Nothing is coming from the radar.", true];
+  if (state.faults.includes("starting")) return ["Starting", "The first run compiles for half a minute.", false];
+  if (state.playback?.paused && !isSilent("acquisition")) return ["Paused", "", false];
+  if (state.video_age_s == null && performance.now() < hello.atMs + PATIENCE_MS) return ["Waiting for video", "", false];
+  if (isSilent("acquisition") || state.video_age_s == null) return ["No radar video", "Nothing is coming from the radar.", true];
   if (state.video_age_s > Math.max(SILENT_S, state.has_video ? 0 : 2 * world.turnS)) {
     return ["No radar video", `The picture is ${Math.round(state.video_age_s)} s old.`, true];
   }
-  if (isSilent("tactical")) return ["Tracking has stopped", "Targets and alarms are old.", true];
-  return state.playback?.paused ? ["Paused", "", false] : null;
+  return isSilent("tactical") ? ["Tracking has stopped", "Targets and alarms are old.", true] : null;
 }
 
 export function showReadouts() {
@@ -46,13 +46,16 @@ export function showReadouts() {
   write(byId("range"), fraction(view.rangeM));
   write(byId("rings"), `Rings ${fraction(ringM())}`);
   write(byId("vectors"), `${hasTrueVectors() ? "True" : "Relative"} vectors, ${vectorMinutes()} min`);
-  write(byId("heading"), isNorthKnown() ? `${angle(state.heading_deg, 1)}°` : "none");
+  write(byId("heading"), state.has_video ? unit(angle(state.heading_deg, 1), "°") : angle(null));
   write(byId("course"), unit(angle(state.own?.course_deg, 1), "°"));
   write(byId("own-speed"), unit(knots(state.own?.speed_mps), " kn"));
   write(byId("latitude"), coordinate(state.own?.lat, "NS"));
   write(byId("longitude"), coordinate(state.own?.lon, "EW"));
-  const northUp = document.querySelector("[value=north]");
-  write(northUp, isNorthKnown() || !state.reach_m ? "North up" : "Bow up");
+  const [northUp, headUp] = document.querySelectorAll("[data-choice=orientation] button");
+  const isBlind = Boolean(state.reach_m) && !isNorthKnown();
+  northUp.disabled = isBlind;
+  northUp.setAttribute("aria-pressed", !isBlind && choices.orientation === "north");
+  headUp.setAttribute("aria-pressed", isBlind || choices.orientation === "head");
   showCursor();
 }
 

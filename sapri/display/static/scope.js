@@ -47,7 +47,7 @@ function draw(elapsedS, nowMs) {
   drawVideo(isStale);
   drawRings();
   drawChart(pen);
-  if (choices.plots) drawPlots(pen);
+  if (choices.plots || !world.state.has_video) drawPlots(pen);
   drawOwnShip();
   drawTargets(pen, nowMs);
   if (isStale) strikeOut();
@@ -78,7 +78,7 @@ function drawVideo(isStale) {
   pen.translate(view.x, view.y);
   pen.rotate(-view.upDeg * RADIANS);
   pen.drawImage(raster.canvas, -radius, -radius, 2 * radius, 2 * radius);
-  if (sweep.bin !== null && !isStale) {
+  if (sweep.bin !== null && !isStale && !world.state.ended) {
     pen.rotate(((sweep.bin + 1) / BINS - 0.25) * 2 * Math.PI);
     const glow = pen.createConicGradient(-GLOW_RADIANS, 0, 0);
     glow.addColorStop(0, `${colours().target}00`);
@@ -104,7 +104,7 @@ function drawRings() {
 function drawOwnShip() {
   const centre = [view.x, view.y];
   const { own } = world.state;
-  stroke(line(centre, toCanvas(view.rangeM, view.headingDeg)), colours().own, 1, 0.75);
+  if (world.state.has_video) stroke(line(centre, toCanvas(view.rangeM, view.headingDeg)), colours().own, 1, 0.75);
   if (own?.course_deg != null && own.speed_mps && world.state.heading_deg != null && choices.motion === "true") {
     const [right, down] = offset(own.speed_mps * 60 * vectorMinutes(), own.course_deg);
     stroke(line(centre, [view.x + right, view.y + down]), colours().own, 2.5, 1, [6, 3]);

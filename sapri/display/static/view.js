@@ -5,13 +5,15 @@ import { NM, RADIANS, wrap } from "./units.js";
 import { world } from "./world.js";
 
 const MARGIN = 30; // for the bearing scale
+const CORNER = [175, 85]; // about what the buttons there take
 const RANGES_NM = [1 / 32, 1 / 16, 0.125, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8, 12, 16, 24, 36, 48, 72, 96];
 const VECTOR_MINUTES = [0.5, 1, 3, 6, 12];
 
 export const view = { width: 0, height: 0, x: 0, y: 0, radius: 1, rangeM: NM, upDeg: 0, headingDeg: 0, cursor: null };
 
 export function resize(width, height) {
-  const radius = Math.max(Math.min(width, height) / 2 - MARGIN, 20);
+  const clearOfCorners = Math.hypot(width / 2 - CORNER[0], height / 2 - CORNER[1]);
+  const radius = Math.max(Math.min(width / 2, height / 2, Math.max(clearOfCorners, Math.min(width, height) / 2.3)) - MARGIN, 20);
   Object.assign(view, { width, height, x: width / 2, y: height / 2, radius });
 }
 

@@ -21,6 +21,11 @@ export function takeState(state) {
   world.plots = world.plots.filter(([time]) => Math.abs(state.time - time) < 1.2 * world.turnS);
 }
 
+export function forgetBearings() {
+  world.plots = [];
+  for (const [id, target] of world.targets) if ((target.bearing_ref === "true") !== isNorthKnown()) world.targets.delete(id);
+}
+
 export function takeTargets(rows) {
   for (const row of rows) {
     const before = world.targets.get(row.id);
@@ -34,7 +39,7 @@ export function takeTargets(rows) {
 
 export const isVessel = (target) => Boolean(target.mmsi) || target.class !== "non_vessel";
 export const isNorthKnown = () => world.state.heading_deg != null;
-export const nameOf = (target) => target.name ?? (target.has_track ? `Target ${target.id}` : `MMSI ${target.mmsi}`);
+export const nameOf = (target) => target.name ?? (target.has_track ? `Target ${target.id}` : String(target.mmsi).padStart(9, "0"));
 export const classOf = (target) => target.class.replaceAll("_", " ");
 
 /** Dangerous first, soonest first; then vessels that close, by how near and soon; then the rest by range. */

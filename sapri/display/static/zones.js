@@ -8,11 +8,14 @@ import { angle, miles, RADIANS, wrap } from "./units.js";
 import { view } from "./view.js";
 import { isNorthKnown, world } from "./world.js";
 
+const ALL_ROUND_DEG = 4; // two corners nearer in bearing than this
 export const draft = []; // the corners so far
 const sent = new Set(); // names that the chain may not have confirmed yet
 
 export function sectorBetween(first, second) {
-  const [from, to] = [first, second].map(({ bearingDeg }) => Math.round(wrap(bearingDeg - view.headingDeg)));
+  const [a, b] = [first, second].map(({ bearingDeg }) => Math.round(wrap(bearingDeg - view.headingDeg)));
+  const isAllRound = Math.abs(wrap(b - a + 180) - 180) < ALL_ROUND_DEG;
+  const [from, to] = isAllRound ? [0, 360] : wrap(b - a) <= 180 ? [a, b] : [b, a];
   const [inner, outer] = [first.rangeM, second.rangeM].map(Math.round).sort((a, b) => a - b);
   return { inner_m: inner, outer_m: outer, from_deg: from, to_deg: to, reference: "bow" };
 }
@@ -22,7 +25,7 @@ export function addCorner(place) {
   if (choices.tool === "sector") {
     if (draft.length) return create(sectorBetween(draft[0], place));
     draft.push(place);
-    hint("Now tap the opposite corner, clockwise from the first", { lasting: true });
+    hint("Now tap the opposite corner, or along the same bearing for a ring", { lasting: true });
   } else if (own?.lat == null || !isNorthKnown()) {
     hint("An area on the chart needs own ship's position and heading");
   } else {

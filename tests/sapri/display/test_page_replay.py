@@ -157,8 +157,8 @@ def test_a_drawn_area_lies_where_it_was_tapped(scope, folder):
         scope.tap(scope.point(corner))
     scope.press("Finish area")
     expect(scope.page.locator("#zones")).to_contain_text("3 corners")
-    until((folder / "zones.json").exists)
-    (zone,) = json.loads((folder / "zones.json").read_text())["zones"]
+    until((folder / "zones.playback.json").exists)
+    (zone,) = json.loads((folder / "zones.playback.json").read_text())["zones"]
     for corner, (lat, lon) in zip(corners, zone["polygon"], strict=True):
         assert WGS84.inv(lon, lat, *TRUTH.lat_lon(corner)[::-1])[2] < 20
     scope.orient("North up")
