@@ -32,7 +32,6 @@ SCENE = Scene(
     Own(HEADING_DEG, 4),
 )
 TRUTH = Truth(SCENE)
-SCALE_MARGIN = 30  # pixels between the picture and the edge of the canvas
 
 
 def until(look):
@@ -103,7 +102,7 @@ class Scope:
 
     def point(self, place):
         box = self.page.locator("#scope").bounding_box()
-        radius = min(box["width"], box["height"]) / 2 - SCALE_MARGIN
+        radius = self.page.evaluate("import('/static/view.js').then(({ view }) => view.radius)")
         range_m = 1852 * float(self.page.inner_text("#range").split()[0])
         step = (place - self.own()) * radius / range_m * cmath.rect(1, -math.radians(self._up_deg))
         return complex(box["width"] / 2 + step.imag, box["height"] / 2 - step.real)

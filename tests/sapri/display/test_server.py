@@ -54,8 +54,8 @@ async def client_of(**settings):
         ({"token": TOKEN}, {}, 401),
         (OPEN, {}, 401),
         (OPEN, {"Authorization": f"Bearer {TOKEN[:-1]}"}, 401),
-        (OPEN, {"Cookie": "sapri_token=é"}, 401),
-        (OPEN, {"Cookie": f"sapri_token={TOKEN}"}, 200),
+        (OPEN, {"Host": "localhost:8470", "Cookie": "sapri_token_8470=é"}, 401),
+        (OPEN, {"Host": "localhost:8470", "Cookie": f"sapri_token_8470={TOKEN}"}, 200),
         (OPEN, BEARER | {"Host": "192.0.2.1:8470"}, 200),
         (OPEN, BEARER | {"Host": "other.example"}, 403),
         (OPEN, BEARER | {"Origin": "http://other.example"}, 403),
@@ -81,7 +81,7 @@ def test_a_token_in_the_address_moves_to_a_cookie():
             assert (await client.get("/?token=wrong")).status == 401
             page = await client.get(f"/?token={TOKEN}")
             assert (page.status, page.url.path_qs) == (200, "/")
-            assert page.history[0].cookies["sapri_token"]["httponly"]
+            assert page.history[0].cookies[f"sapri_token_{client.port}"]["httponly"]
             assert "default-src 'self'" in page.headers["Content-Security-Policy"]
 
     asyncio.run(visit())
