@@ -12,6 +12,7 @@ from annotated_types import Interval
 
 from pipeline.errors import InputError
 from sapri.display.settings import DisplaySettings
+from sapri.harvest.settings import HarvestSettings
 from sapri.recording.settings import RecorderSettings
 from stages.acquisition.live.settings import InputSettings
 from stages.settings import AcquisitionSettings, PlotSettings, SegmentationSettings, TrackerSettings
@@ -50,6 +51,7 @@ class Config:
     alarms: AlarmSettings = AlarmSettings()
     output: OutputSettings = OutputSettings()
     recorder: RecorderSettings = RecorderSettings()
+    harvest: HarvestSettings = HarvestSettings()
     metrics: MetricsSettings = MetricsSettings()
     display: DisplaySettings = DisplaySettings()
 

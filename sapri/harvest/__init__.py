@@ -1,0 +1,1 @@
+"""Echoes that AIS has labelled."""
