@@ -22,6 +22,7 @@ Opener = Callable[[], Source]
 Kind = Literal["video", "image", "plots", "recording", "tap", "image tap"]
 
 VOTE_DEADLINE_S = 0.25
+HARVESTED_KINDS = ("video", "recording")
 
 
 def radar_chain(
@@ -47,16 +48,18 @@ def radar_chain(
         Node(f"classifier_{member}", partial(_classifier, model, member), ("features",))
         for member in model.members
     ]
+    voters = ("features", *(node.name for node in classifiers))
+    harvesters = []
+    if config.harvest.store and kind in HARVESTED_KINDS:
+        build = partial(_harvester, config.harvest.store, config, model, unattended)
+        harvesters.append(Node("harvester", build, voters))
     return Graph(
         Node("acquisition", partial(_acquisition, open_source, kind, config, speed, await_s)),
         *_echo_finders(config, model),
         *_recorder_if_any(config),
         *classifiers,
-        Node(
-            "combiner",
-            partial(_combiner, model, unattended),
-            ("features", *(node.name for node in classifiers)),
-        ),
+        Node("combiner", partial(_combiner, model, unattended), voters),
+        *harvesters,
         Node("tactical", partial(_tactical, config, live), ("combiner",)),
         live=unattended,
     )
@@ -164,6 +167,12 @@ def _combiner(model: Model, live: bool) -> Stage:
     from stages.combiner.stage import Combiner
 
     return Combiner(model, VOTE_DEADLINE_S if live else None)
+
+
+def _harvester(store: Path, config: Config, model: Model, live: bool) -> Stage:
+    from sapri.harvest.stage import Harvester
+
+    return Harvester(store, config, _combiner(model, live), live)
 
 
 def _tactical(config: Config, live: bool) -> Stage:

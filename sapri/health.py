@@ -51,6 +51,8 @@ class Health:
             faults.append("packets come, but no video" if read.get("radar_packets") else "no video has come")
         if any(stage.counters.get("recording") == 0 for stage in report.stages.values()):
             faults.append("recording has stopped")
+        if any(stage.counters.get("harvesting") == 0 for stage in report.stages.values()):
+            faults.append("the harvest has stopped")
         if _total(report, "failing_links") + _total(report, "failing_files"):
             faults.append("an output is failing")
         errors = {name: _total(report, name) for name in ERRORS}

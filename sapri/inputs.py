@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pipeline.errors import InputError
 from sapri.chain import Kind, Opener
 from sapri.config import Config
-from sapri.recording.description import as_recorded
+from sapri.recording.description import Description, as_recorded
 from sapri.recording.format import MAGIC, is_ours
 from sapri.recording.source import RecordingSource, description_of, start_time
 from sapri.taps.file import PROFILE, SavedTap
@@ -19,6 +19,7 @@ from sapri.taps.source import TapSource
 from stages.acquisition.files import FileSource, check_inputs
 from stages.acquisition.images import ImageSource, is_image, read_image
 from stages.acquisition.plot_files import PlotSource, read_scans
+from stages.settings import AcquisitionSettings
 
 
 class Playlist(NamedTuple):
@@ -63,7 +64,22 @@ def replay_settings(paths: Sequence[Path], config: Config, *, recorded: bool) ->
     description = description_of(paths) if are_recordings(paths) else None
     if kind_of(paths[0]) == "tap":
         description = SavedTap(paths[0]).description
-    return as_recorded(config, description, settings=recorded) if description else config
+    if not description:
+        return config
+    # The video was corrected before it was recorded, and a harvest must know by how much.
+    if not recorded:
+        config = replace(config, acquisition=_recorded_acquisition(config, description))
+    return as_recorded(config, description, settings=recorded)
+
+
+def _recorded_acquisition(config: Config, description: Description) -> AcquisitionSettings:
+    table = description.settings.get("acquisition")
+    known = table if isinstance(table, dict) else {}
+    corrections: dict[str, Any] = {
+        key: value if isinstance(value := known.get(key), int | float) else 0.0
+        for key in ("bearing_correction_deg", "range_correction_m")
+    }
+    return replace(config.acquisition, **corrections)
 
 
 def playlist(

@@ -12,6 +12,7 @@ import numpy as np
 from pipeline.errors import InputError
 from pipeline.messages import Message
 from pipeline.stage import Source
+from sapri.harvest.store import is_store, read_store, read_unknown
 from sapri.inputs import kind_of
 from sapri.recording.format import TOPICS, time_of
 from sapri.recording.reader import Recording
@@ -33,6 +34,8 @@ MOST_TURN_SPOKES = 32768  # a stopped antenna never ends its turn
 
 def inspect(path: Path, only: str | None = None) -> dict[str, Any]:
     """Video streams come busiest first."""
+    if is_store(path):
+        return {"file": str(path), "kind": "harvest", "streams": []} | _inspect_store(path)
     kind = kind_of(path)
     report: dict[str, Any] = {"file": str(path), "kind": kind, "streams": []}
     if kind == "tap":
@@ -52,6 +55,20 @@ def inspect(path: Path, only: str | None = None) -> dict[str, Any]:
     streams = [stream for stream, _ in streams_in(path).most_common(MOST_STREAMS)]
     wanted = [stream for stream in streams if not only or only.strip() in (stream.address, str(stream))]
     return report | {"streams": [_survey(path, stream) for stream in wanted or streams]}
+
+
+def _inspect_store(path: Path) -> dict[str, Any]:
+    harvest = read_store(path)
+    types = dict(zip(harvest.mmsi.tolist(), harvest.ship_type.tolist(), strict=True))
+    return {
+        "echoes": len(harvest),
+        "vessels": len(types),
+        "vessels_by_type": dict(sorted(Counter(types.values()).items())),
+        "vessels_with_length": len(set(harvest.mmsi[harvest.length_m > 0].tolist())),
+        "range_m": [harvest.range_m.min(), harvest.range_m.max()] if len(harvest) else None,
+        "data_s": round(float(np.ptp(harvest.time_s)), 3) if len(harvest) else 0.0,
+        "unknown": len(read_unknown(path)),
+    }
 
 
 def _inspect_tap(saved: SavedTap) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import typer
 
 from pipeline.errors import InputError, RunError
 from pipeline.text import printable
-from sapri.cli import inspect, orders, play, recognition, run, simulate, status, tap
+from sapri.cli import align, inspect, orders, play, recognition, run, simulate, status, tap
 
 app = typer.Typer(
     help="Finds, classifies and tracks vessels in marine radar video. An advisory aid only.",
@@ -28,6 +28,7 @@ COMMANDS: list[Callable[..., None]] = [
     orders.acquire,
     orders.cancel,
     inspect.inspect,
+    align.align,
     simulate.simulate,
     recognition.train,
     recognition.evaluate,

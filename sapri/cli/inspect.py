@@ -18,7 +18,8 @@ def inspect(
     paths: Annotated[
         list[Path],
         Argument(
-            metavar="INPUT...", help="A capture, raw CAT240, an image, a plot file, a tap, or recordings."
+            metavar="INPUT...",
+            help="A capture, raw CAT240, an image, a plot file, a tap, a harvest, or recordings.",
         ),
     ],
     png: Annotated[Path | None, Option(metavar="FILE", help="Draw a turn of the video.")] = None,
@@ -88,6 +89,18 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         yield f"  Messages  {kinds or 'none'}"
         yield f"  Missed    {'; '.join(report['remarks']) or 'nothing'}"
         yield "  Model     {model}, SHA-256 {model_sha256}".format_map(report)
+    if report["kind"] == "harvest":
+        types = ", ".join(
+            f"{count:,} of {code or 'none'}" for code, count in report["vessels_by_type"].items()
+        )
+        yield "{file}: harvest of {echoes:,} echoes from {vessels:,} vessels in {data_s:,.0f} s".format_map(
+            report
+        )
+        yield f"  AIS types {types or 'none'}"
+        yield "  Lengths   known for {vessels_with_length:,} vessels".format_map(report)
+        if report["range_m"]:
+            yield "  Range     {range_m[0]:,.0f} to {range_m[1]:,.0f} m".format_map(report)
+        yield "  Unknown   {unknown:,} echoes to review".format_map(report)
     if report["kind"] == "recording":
         yield from _recording_lines(report)
     for stream in report["streams"]:

@@ -18,6 +18,9 @@ AlarmsFile = Annotated[
 GeoJsonFile = Annotated[
     Path | None, Option("--geojson", metavar="FILE", help="Write the tracks as GeoJSON, at the end.")
 ]
+HarvestStore = Annotated[
+    Path | None, Option("--harvest", metavar="STORE", help="Add the echoes that AIS names to this file.")
+]
 Verbose = Annotated[bool, Option("--verbose", help="Log details, and the traceback of a stage that fails.")]
 StreamName = Annotated[
     str | None, Option("--stream", metavar="ADDRESS:PORT", help="Which video stream; by default the busiest.")

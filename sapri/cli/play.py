@@ -15,6 +15,7 @@ from sapri.cli.options import (
     ConfigFile,
     Display,
     GeoJsonFile,
+    HarvestStore,
     ModelFile,
     PixelSize,
     PlotsFile,
@@ -38,6 +39,7 @@ def demo(
     targets: TargetsFile = None,
     alarms: AlarmsFile = None,
     geojson: GeoJsonFile = None,
+    harvest: HarvestStore = None,
     model: ModelFile = None,
     config: ConfigFile = None,
     display: Display = None,
@@ -53,8 +55,16 @@ def demo(
     from sapri.simulator import FINE_RADAR, FINE_SCALE, Simulation, demo_scene
 
     settings = configure(
-        config, model, TYPES_MODEL, plots=plots, targets=targets, alarms=alarms, geojson=geojson
+        config,
+        model,
+        TYPES_MODEL,
+        plots=plots,
+        targets=targets,
+        alarms=alarms,
+        geojson=geojson,
+        harvest=harvest,
     )
+    settings = replace(settings, harvest=replace(settings.harvest, store=harvest))  # never the ship's store
     if config is None:  # on so short a range, the usual 2 NM would make every ship dangerous
         settings = replace(
             settings, alarms=replace(settings.alarms, cpa_m=0.2 * NAUTICAL_MILE_M, tcpa_s=180.0)
@@ -93,6 +103,7 @@ def replay(
     targets: TargetsFile = None,
     alarms: AlarmsFile = None,
     geojson: GeoJsonFile = None,
+    harvest: HarvestStore = None,
     model: ModelFile = None,
     config: ConfigFile = None,
     display: Display = None,
@@ -105,13 +116,17 @@ def replay(
     verbose: Verbose = False,
 ) -> None:
     """Send recordings through the chain."""
-    from sapri.chain import radar_chain
+    from sapri.chain import HARVESTED_KINDS, radar_chain
     from sapri.cli.displaying import Bridge
     from sapri.cli.running import configure, run_and_report
     from sapri.inputs import playlist, replay_settings
 
-    settings = configure(config, model, plots=plots, targets=targets, alarms=alarms, geojson=geojson)
+    settings = configure(
+        config, model, plots=plots, targets=targets, alarms=alarms, geojson=geojson, harvest=harvest
+    )
     files = playlist(inputs, stream, pixel_m, start)
+    if harvest and files.kind not in HARVESTED_KINDS:
+        raise InputError(f"{inputs[0]}: --harvest applies only to captures and recordings of radar video")
     if files.saved:
         files.saved.check_feeds("tactical")
     settings = replay_settings(inputs, settings, recorded=config is None)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
 
-from sapri.cli.options import AlarmsFile, AsJson, Display, PlotsFile, Port, TargetsFile, Verbose
+from sapri.cli.options import AlarmsFile, AsJson, Display, HarvestStore, PlotsFile, Port, TargetsFile, Verbose
 
 if TYPE_CHECKING:
     from pipeline.stage import Source
@@ -19,6 +19,7 @@ def run(
     plots: PlotsFile = None,
     targets: TargetsFile = None,
     alarms: AlarmsFile = None,
+    harvest: HarvestStore = None,
     display: Display = None,
     port: Port = None,
     as_json: AsJson = False,
@@ -29,7 +30,7 @@ def run(
     from sapri.cli.displaying import Bridge
     from sapri.cli.running import configure, run_and_report
 
-    settings = configure(config, live=True, plots=plots, targets=targets, alarms=alarms)
+    settings = configure(config, live=True, plots=plots, targets=targets, alarms=alarms, harvest=harvest)
     bridge = Bridge.of(settings, config, display, port, live=True)
     run_and_report(
         radar_chain(partial(_open_source, settings.input), bridge.config, live=True),

@@ -14,7 +14,7 @@ from typing import Any, TextIO
 
 from rich.console import Console
 
-from pipeline.errors import InputError
+from pipeline.errors import InputError, RunError
 from pipeline.graph import Graph, RunReport, Watcher
 from pipeline.in_process import run_in_process
 from pipeline.logs import configure_logs, is_journal
@@ -22,6 +22,7 @@ from pipeline.supervisor import run_in_processes
 from sapri.cli.displaying import Bridge
 from sapri.cli.screen import Screen, target_table
 from sapri.config import Config, load_config
+from sapri.harvest.store import check_target
 from sapri.monitor import Monitor
 from sapri.taps.live import Notice
 from stages.tactical.outputs.line_file import is_stdout
@@ -33,6 +34,7 @@ def configure(
     usual_model: Path | None = None,
     *,
     live: bool = False,
+    harvest: Path | None = None,
     **files: Path | None,
 ) -> Config:
     """The file's settings, with the command line's laid over them."""
@@ -46,7 +48,12 @@ def configure(
     for index, file in enumerate(written):
         _refuse_to_share(file, [*written[:index], config.plots.coastline])
         _refuse_to_overwrite(file)
-    return replace(config, recognition=recognition, output=output)
+    if store := harvest or config.harvest.store:
+        _refuse_to_share(store, [*written])
+        check_target(store)
+    return replace(
+        config, recognition=recognition, output=output, harvest=replace(config.harvest, store=store)
+    )
 
 
 def _refuse_to_share(path: Path, others: list[Path | None]) -> None:
@@ -104,6 +111,9 @@ def run_and_report(
                 report = run_in_processes(graph, watch, stop, verbose=verbose)
         if report.started:
             _print_summary(report, title, sys.stderr if piped else sys.stdout, as_json)
+        harvester = report.stages.get("harvester")
+        if harvester and not graph.live and harvester.counters.get("harvesting") == 0:
+            raise RunError(f"{config.harvest.store}: the harvest could not be written")
         if linger and not stop.is_set():
             print("The display stays up until Ctrl-C.", file=sys.stderr)
             stop.wait()
@@ -125,7 +135,10 @@ def _print_summary(report: RunReport, title: str, stream: TextIO, as_json: bool)
 
 def summarise(report: RunReport) -> dict[str, Any]:
     read, tracked = report.stages["acquisition"].counters, report.stages["tactical"].counters
-    return {name: read[name] for name in ("images",) if name in read} | {
+    optional = {name: read[name] for name in ("images",) if name in read}
+    if harvester := report.stages.get("harvester"):
+        optional["harvested"] = harvester.counters.get("harvested", 0)
+    return optional | {
         "spokes": read.get("spokes", 0),
         "turns": read["turns"],
         "plots": tracked["plots"],
@@ -153,6 +166,8 @@ def _sentence(summary: dict[str, Any]) -> str:
     sentence += ": {data_s:.1f} s of data in {wall_s:.2f} s."
     if summary["malformed"] or summary["incomplete"]:
         sentence += " Skipped datagrams: {malformed:,} malformed, {incomplete:,} incomplete."
+    if "harvested" in summary:
+        sentence += " Harvested {harvested:,} echoes, before the store's caps."
     if summary["unsent"]:
         sentence += " Outputs missed {unsent:,} messages."
     return sentence.format_map(summary)

@@ -7,7 +7,7 @@ import sqlite3
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -104,6 +104,13 @@ def is_store(path: Path) -> bool:
     return head.startswith(b"SQLite format 3\0") and head[68:] == MAGIC
 
 
+def check_target(path: Path) -> None:
+    """Refuse a file that is something else. A store that cannot be written is the harvester's trouble."""
+    with suppress(OSError):
+        if path.exists() and (not path.is_file() or path.stat().st_size) and not is_store(path):
+            raise InputError(f"{path}: exists and is not a harvest store, so it will not be overwritten")
+
+
 def read_store(path: Path) -> Harvest:
     """In order of time."""
     with _opened(path) as base:
@@ -128,9 +135,10 @@ def add(
     matches: Iterable[Matches] = (),
     unknowns: Iterable[Unknowns] = (),
     particulars: Iterable[Particular] = (),
+    wait_s: float = WAIT_S,
 ) -> None:
     """All or nothing. The store is made if it does not exist."""
-    with _opened(path, writing=True) as base:
+    with _opened(path, wait_s, writing=True) as base:
         for each in matches:
             rows = _rows(each, Matches, _draws(each), _bands(each))
             base.executemany(f"INSERT OR IGNORE INTO echoes VALUES (?{', ?' * 12})", rows)
@@ -142,13 +150,16 @@ def add(
 
 
 @contextmanager
-def _opened(path: Path, writing: bool = False) -> Iterator[sqlite3.Connection]:
+def _opened(path: Path, wait_s: float = WAIT_S, *, writing: bool = False) -> Iterator[sqlite3.Connection]:
     """One transaction. Even a reader may write, to roll back what a killed writer left."""
+    action = "write" if writing else "read"
     try:
-        if not writing:
+        if writing:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        else:
             path.stat()
         address = f"{path.resolve().as_uri()}?mode={'rwc' if writing else 'rw'}"
-        with closing(sqlite3.connect(address, WAIT_S, isolation_level=None, uri=True)) as base, base:
+        with closing(sqlite3.connect(address, wait_s, isolation_level=None, uri=True)) as base, base:
             base.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
             if writing and not base.execute("SELECT 1 FROM sqlite_master").fetchone():
                 for statement in SCHEMA:
@@ -159,11 +170,9 @@ def _opened(path: Path, writing: bool = False) -> Iterator[sqlite3.Connection]:
                 raise InputError(f"{path}: is a harvest store of version {version}; this Sapri has {VERSION}")
             yield base
     except OSError as error:
-        raise InputError(f"{path}: cannot read: {error.strerror}") from None
+        raise InputError(f"{path}: cannot {action}: {error.strerror}") from None
     except (sqlite3.Error, ValueError, TypeError) as error:
-        raise InputError(
-            f"{path}: cannot {'write' if writing else 'read'} as a harvest store: {error}"
-        ) from None
+        raise InputError(f"{path}: cannot {action} as a harvest store: {error}") from None
 
 
 def _harvest(base: sqlite3.Connection) -> Harvest:

@@ -2,7 +2,7 @@
 
 from sapri.simulator.demo import DEMO_RADAR, FINE_RADAR, FINE_SCALE, demo_scene
 from sapri.simulator.hulls import SHIP_TYPES
-from sapri.simulator.scenarios import random_radar, random_scene
+from sapri.simulator.scenarios import random_radar, random_scene, traffic_scene
 from sapri.simulator.scene import Land, Leg, Own, Radar, Scene, Shower, Vessel, Weather
 from sapri.simulator.simulation import Simulation
 from sapri.simulator.truth import Truth
@@ -25,4 +25,5 @@ __all__ = [
     "demo_scene",
     "random_radar",
     "random_scene",
+    "traffic_scene",
 ]

@@ -38,9 +38,9 @@ class PositionReport:
 
 def identify(vessel: Vessel, index: int, breadth_m: float) -> Identity:
     return Identity(
-        mmsi=FIRST_MMSI + index,
+        mmsi=vessel.mmsi or FIRST_MMSI + index,
         name=vessel.name or f"{vessel.type.upper()} {index + 1}",
-        type_code=SHIP_TYPES[vessel.type].ais_code,
+        type_code=SHIP_TYPES[vessel.type].ais_code if vessel.ais_type is None else vessel.ais_type,
         length_m=vessel.length_m,
         breadth_m=breadth_m,
         ais_class="B" if vessel.type == "yacht" or vessel.length_m < CLASS_B_BELOW_M else "A",

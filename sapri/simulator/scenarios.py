@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from sapri.simulator.ais import FIRST_MMSI
 from sapri.simulator.hulls import SHIP_TYPES
 from sapri.simulator.motion import direction
 from sapri.simulator.scene import Land, Leg, Own, Radar, Scene, Shower, Style, Vessel, Weather
 from sapri.simulator.truth import Truth
 
 SEPARATE_FOR_S = 15.0
+MMSIS_PER_SEED = 1000
 
 
 def random_radar(rng: np.random.Generator) -> Radar:
@@ -65,6 +67,35 @@ def random_scene(rng: np.random.Generator, radar: Radar, vessels: int = 60) -> S
         seed=int(rng.integers(2**32)),
     )
     return replace(scene, vessels=_scatter_vessels(rng, radar, Truth(scene), vessels))
+
+
+def traffic_scene(
+    seed: int, radar: Radar, vessels: int = 40, silent: float = 0.0, wrong_type: float = 0.0
+) -> Scene:
+    """Open water with up to `vessels` ships and buoys, whose MMSIs no other seed below 99,000 has.
+
+    A share of the ships is `silent`, and a share of the others sends a `wrong_type`.
+    """
+    rng = np.random.default_rng([seed, *b"traffic"])
+    scene = Scene(
+        own=Own(rng.uniform(0, 360), min(4.0, radar.range_m / 600)),
+        weather=Weather(sea_db=6, sea_reach_m=0.1 * radar.range_m),
+        start_s=Scene.start_s + 3600 * seed,
+        seed=seed,
+    )
+    fleet = list(_scatter_vessels(rng, radar, Truth(scene), min(vessels, MMSIS_PER_SEED)))
+    ships = rng.permutation([index for index, each in enumerate(fleet) if each.type != "buoy"]).tolist()
+    # Rounded at random, so that small scenes have the right shares between them.
+    quiet = int(silent * len(ships) + rng.random())
+    liars = int(wrong_type * (len(ships) - quiet) + rng.random())
+    for index in ships[:quiet]:
+        fleet[index] = replace(fleet[index], transmits=False)
+    for index in ships[quiet : quiet + liars]:
+        true_decade = SHIP_TYPES[fleet[index].type].ais_code // 10
+        codes = [kind.ais_code for kind in SHIP_TYPES.values() if kind.ais_code // 10 not in (0, true_decade)]
+        fleet[index] = replace(fleet[index], ais_type=int(rng.choice(codes)))
+    first = FIRST_MMSI + MMSIS_PER_SEED * (seed % 99_000)
+    return replace(scene, vessels=tuple(replace(each, mmsi=first + n) for n, each in enumerate(fleet)))
 
 
 def _scatter_vessels(rng: np.random.Generator, radar: Radar, truth: Truth, most: int) -> tuple[Vessel, ...]:

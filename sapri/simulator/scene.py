@@ -22,6 +22,8 @@ class Radar:
     saturation: int | None = None  # the value of a strong echo, if below full scale
     bang_cells: int = 0  # the ring that the transmitter leaves around own ship
     first_cell: float = 0.5  # the range of the first cell's middle, in cells
+    bearing_error_deg: float = 0.0  # every echo is shown this far clockwise
+    range_error_m: float = 0.0  # and this far out
 
     @property
     def range_m(self) -> float:
@@ -73,6 +75,8 @@ class Vessel:
     transmits: bool = True  # AIS; a buoy never does
     rcs_m2: float | None = None  # by default from type and length
     fading: bool = True
+    mmsi: int | None = None  # by default from its place in the scene
+    ais_type: int | None = None  # the code that it sends, if not its type's
 
 
 @dataclass(frozen=True)

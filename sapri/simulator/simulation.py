@@ -42,10 +42,10 @@ class Simulation(Source):
             yield Frame(
                 video=receiver.video(spokes),
                 full_scale=float(radar.full_scale),
-                start_m=radar.first_cell * radar.cell_m,
+                start_m=radar.first_cell * radar.cell_m + radar.range_error_m,
                 cell_m=radar.cell_m,
                 time_s=start_s + elapsed_s,
-                angle_deg=np.asarray(spokes % radar.spokes * antenna.spoke_deg, float),
+                angle_deg=(spokes % radar.spokes * antenna.spoke_deg + radar.bearing_error_deg) % 360,
                 heading_deg=antenna.own.at(elapsed_s).course_deg,
             )
 
