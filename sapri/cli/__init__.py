@@ -8,7 +8,7 @@ import typer
 
 from pipeline.errors import InputError, RunError
 from pipeline.text import printable
-from sapri.cli import align, inspect, orders, play, recognition, run, simulate, status, tap
+from sapri.cli import align, batch, inspect, learning, orders, play, recognition, run, simulate, status, tap
 
 app = typer.Typer(
     help="Finds, classifies and tracks vessels in marine radar video. An advisory aid only.",
@@ -21,6 +21,7 @@ COMMANDS: list[Callable[..., None]] = [
     play.demo,
     run.run,
     play.replay,
+    batch.batch,
     status.status,
     status.check,
     tap.tap,
@@ -33,6 +34,8 @@ COMMANDS: list[Callable[..., None]] = [
     recognition.train,
     recognition.evaluate,
     recognition.classify,
+    learning.promote,
+    learning.review,
 ]
 for command in COMMANDS:
     app.command()(command)

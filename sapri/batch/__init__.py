@@ -1,0 +1,1 @@
+"""Works through many recordings, and reports on their traffic."""
