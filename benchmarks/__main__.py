@@ -18,8 +18,10 @@ NAMES = (
     "classifiers",
     "recognition",
     "unseen_types",
+    "learning",
     "tracking",
     "scenes",
+    "harvest",
 )
 
 for name in sys.argv[1:] or NAMES:

@@ -166,7 +166,12 @@ def _classifier(model: Model, member: str) -> Stage:
 def _combiner(model: Model, live: bool) -> Stage:
     from stages.combiner.stage import Combiner
 
-    return Combiner(model, VOTE_DEADLINE_S if live else None)
+    amend = None
+    if "screen" in model.parts:  # it was learned from a harvest
+        from sapri.learning.amendments import Amendments
+
+        amend = Amendments(model)
+    return Combiner(model, VOTE_DEADLINE_S if live else None, amend)
 
 
 def _harvester(store: Path, config: Config, model: Model, live: bool) -> Stage:

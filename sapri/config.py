@@ -1,6 +1,7 @@
 """The configuration file."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass, replace
@@ -60,7 +61,16 @@ class Config:
 
 def load_config(path: Path | None, *, live: bool = False) -> Config:
     """Read and check a file, or give the defaults. Paths in it count from its own folder."""
-    return Config() if path is None else read_toml(path, Config, LIVE_DEFAULTS if live else None)
+    config = Config() if path is None else read_toml(path, Config, LIVE_DEFAULTS if live else None)
+    if not config.recognition.model and (promoted := promoted_model(config)) and os.access(promoted, os.F_OK):
+        return replace(config, recognition=replace(config.recognition, model=promoted))
+    return config
+
+
+def promoted_model(config: Config) -> Path | None:
+    """Where `sapri promote` puts a model if none is named: beside the store, where a service may write."""
+    store = config.harvest.store
+    return store and store.parent / f"{store.stem}.model.npz"
 
 
 def read_toml(path: Path, kind: type[Settings], defaults: dict[str, Any] | None = None) -> Settings:

@@ -21,10 +21,9 @@ if TYPE_CHECKING:
     from sapri.training import Answers, Dataset, Recipe
     from stages.model import Model
 
-TrainingPath = Annotated[
-    Path, Argument(metavar="DATA", help="A CSV table, a folder of chips, or scenes in images/ and labels/.")
-]
-DataPath = Annotated[Path, Argument(metavar="DATA", help="A CSV table, or a folder of chips.")]
+TRAINING_HELP = "A CSV table, a folder of chips, a harvest store, or scenes in images/ and labels/."
+TrainingPath = Annotated[Path, Argument(metavar="DATA", help=TRAINING_HELP)]
+DataPath = Annotated[Path, Argument(metavar="DATA", help="A CSV table, a folder of chips, or a store.")]
 ClassColumn = Annotated[
     str | None, Option(metavar="NAME", help="The table's class column, or its number; by default the last.")
 ]
@@ -41,7 +40,12 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the s
 
 
 def train(
-    data: TrainingPath,
+    paths: Annotated[
+        list[Path],
+        Argument(
+            metavar="DATA...", help=f"{TRAINING_HELP} A store and reviewed chips may be given together."
+        ),
+    ],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     recipe: RecipeName = "default",
     members: Members = None,
@@ -58,14 +62,21 @@ def train(
 
     check_model_path(output)
 
+    from sapri.cli import learning
     from sapri.datasets import Data
+    from sapri.datasets.review import is_review
     from sapri.datasets.scenes import holds_scenes
     from sapri.evaluation.protocol import describe
     from sapri.evaluation.tables import data_sentence
     from sapri.evaluation.tallies import tally
+    from sapri.harvest.store import is_store
     from sapri.training import train_members
 
-    chosen = _recipe(recipe, members, combiner, features)
+    data, chosen = paths[0], _recipe(recipe, members, combiner, features)
+    if len(paths) > 1 or is_store(data) or (not holds_scenes(data) and is_review(data)):
+        learning.refuse_options(data, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
+        learning.train(paths, output, chosen, seed, as_json)
+        return
     if holds_scenes(data):
         from sapri.cli import scenes
 
@@ -102,7 +113,7 @@ def train(
 def evaluate(
     data: TrainingPath,
     repeats: Annotated[
-        int | None, Option(min=1, max=1000, metavar="N", help="The number of splits: 10, or 1 for scenes.")
+        int | None, Option(min=1, max=1000, metavar="N", help="Splits: 10; 4 for a store, 1 for scenes.")
     ] = None,
     report: Annotated[
         Path | None, Option(metavar="FILE", help="Also write an HTML page with charts.")
@@ -136,10 +147,17 @@ def evaluate(
         check_page_path(report)
 
     from sapri import evaluation
+    from sapri.cli import learning
     from sapri.datasets import Data
     from sapri.datasets.scenes import holds_scenes
+    from sapri.harvest.store import is_store
 
     chosen = _with_thresholds(_recipe(recipe, members, combiner, features), high=reject_high, low=reject_low)
+    if is_store(data):
+        learning.refuse_options(data, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
+        learning.refuse_options(data, report=report, rank_features=rank_features)
+        learning.evaluate(data, chosen, repeats or 4, seed, as_json)
+        return
     if holds_scenes(data):
         from sapri.cli import scenes
 
@@ -226,10 +244,13 @@ def _with_thresholds(recipe: "Recipe", **thresholds: float | None) -> "Recipe":
 
 
 def _samples(model: "Model", dataset: "Dataset", answers: "Answers") -> list[dict[str, Any]]:
+    from sapri.learning.amendments import Amendments
     from stages.messages import UNKNOWN
 
     assert dataset.sources is not None
-    names, votes = (*model.classes, UNKNOWN), answers.votes.astype(float).round(4).swapaxes(0, 1)
+    amendments = Amendments(model)
+    names, votes = (*amendments.classes, UNKNOWN), answers.votes.astype(float).round(4).swapaxes(0, 1)
+    answers = amendments.of_answers(dataset.rows, answers)
     samples = []
     for at, source in enumerate(dataset.sources.tolist()):
         judged = not math.isnan(confidence := float(answers.confidence[at]))
@@ -244,4 +265,7 @@ def _samples(model: "Model", dataset: "Dataset", answers: "Answers") -> list[dic
                 "reason": answers.reasons[at] or None,
             }
         )
+    if amendments.has_length:
+        for sample, length_m in zip(samples, amendments.length_m(dataset.rows, answers.label), strict=True):
+            sample["length_m"] = round(float(length_m), 1) if sample["best"] else None
     return samples

@@ -68,7 +68,7 @@ def print_report(report: dict[str, Any]) -> None:
         f"{report['data']['name']}: {data_sentence(report)}", *textwrap.wrap(protocol_sentence(report), WIDTH)
     )
     for table in tables(report):
-        head, *body = _aligned([table.headings, *(row for rows in table.sections for row in rows)], words=1)
+        head, *body = aligned([table.headings, *(row for rows in table.sections for row in rows)], words=1)
         say("", table.title.upper(), head)
         for rows in table.sections:
             say("-" * cell_len(head), *body[: len(rows)])
@@ -87,10 +87,14 @@ def print_samples(samples: list[dict[str, Any]]) -> None:
         )
         for s in samples
     ]
-    say(*_aligned([("source", "class", "best", "confidence"), *rows], words=3))
+    table: list[tuple[str, ...]] = [("source", "class", "best", "confidence"), *rows]
+    if samples and "length_m" in samples[0]:
+        lengths = ("length_m", *(str(s["length_m"] or "-") for s in samples))
+        table = [(*row, length) for row, length in zip(table, lengths, strict=True)]
+    say(*aligned(table, words=3))
 
 
-def _aligned(rows: Sequence[Sequence[str]], words: int) -> list[str]:
+def aligned(rows: Sequence[Sequence[str]], words: int) -> list[str]:
     """The first columns hold words and go to the left; the rest go to the right."""
     columns = []
     for at, column in enumerate(zip(*rows, strict=True)):

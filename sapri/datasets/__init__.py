@@ -5,7 +5,10 @@ from pathlib import Path
 
 from pipeline.errors import InputError
 from sapri.datasets.chips import read_chips, read_shortcuts
+from sapri.datasets.review import is_review, read_review
 from sapri.datasets.table import read_labelled_table, read_table_for
+from sapri.harvest.store import is_store
+from sapri.learning.vessels import read_vessels
 from sapri.training.dataset import Dataset
 from stages.messages import Floats
 from stages.model import Model
@@ -29,15 +32,26 @@ class Data:
             raise InputError(f"--pixel-m must be above 0, not {self.pixel_m}")
 
     def labelled(self) -> Dataset:
+        if self._is_review():
+            return read_review(self.path, labelled=True)
         if self.path.is_dir():
             return read_chips(self.path, self.pixel_m, labelled=True, group_column=self.group_column)
         return read_labelled_table(self.path, self.class_column, self.group_column)
 
     def to_classify(self, model: Model) -> Dataset:
+        if is_store(self.path):
+            return read_vessels(self.path)
+        if self._is_review():
+            return read_review(self.path, labelled=False)
         if self.path.is_dir():
             return read_chips(self.path, self.pixel_m, labelled=False)
         return read_table_for(model, self.path, self.class_column, self.group_column)
 
     def shortcuts(self) -> dict[str, Floats]:
         """For each sample, values that may give its class away and say nothing of its echo."""
-        return read_shortcuts(self.path) if self.path.is_dir() else {}
+        return read_shortcuts(self.path) if self.path.is_dir() and not self._is_review() else {}
+
+    def _is_review(self) -> bool:
+        if (found := is_review(self.path)) and (self.pixel_m or self.group_column):
+            raise InputError(f"{self.path}: reviewed chips carry their own scale and groups; give neither")
+        return found

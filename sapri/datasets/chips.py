@@ -29,7 +29,7 @@ def read_chips(
     from sapri.echoes import measure_chips
 
     paths = chip_paths(folder)
-    labels = np.array([_class_of(path, folder) for path in paths]) if labelled else None
+    labels = np.array([class_of(path, folder) for path in paths]) if labelled else None
     groups = _groups(folder, paths, group_column) if labelled else None
     sides = []
 
@@ -83,7 +83,7 @@ def _images_under(folder: Path) -> Iterator[Path]:
                 yield Path(place, name)
 
 
-def _class_of(path: Path, folder: Path) -> str:
+def class_of(path: Path, folder: Path) -> str:
     top, *below = path.relative_to(folder).parts
     if not below:
         raise InputError(f"{path}: has no class; put each chip in a folder named after its class")

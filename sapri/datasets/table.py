@@ -14,11 +14,12 @@ from pipeline.errors import InputError
 from sapri.datasets.sheet import Column, Sheet, read_sheet
 from sapri.training.dataset import Dataset, Texts
 from stages.messages import Floats
-from stages.model import Model
+from stages.model import Model, Part
 from stages.tables import Numbers, column_key, is_number
 
 MAX_VALUE: Final = 1e30  # classifiers work in single precision
 MAX_LABEL: Final = 200  # characters
+LEAST_TELLING: Final = 3  # rows; in fewer, a measure may equal a class by chance
 MISSING: Final = ("", "?", "na", "n/a", "#n/a", "nan", "null")
 GROUP_COLUMNS: Final = ("group", "vessel", "mmsi")
 _INDEX_NAME: Final = re.compile(r"|unnamed_\d+|id|index")
@@ -139,9 +140,21 @@ def _by_place(sheet: Sheet, columns: list[Column], model: Model, *, may_have_cla
                 "if one is the class, give it with --class-column"
             )
         columns = columns[:-1]
+    elif may_have_class and len(columns) == count and _ends_in_classes(columns, model):
+        raise InputError(
+            f"{sheet.path}: the model takes {count} measures, and the last of the table's {held} columns "
+            "holds its classes, so one measure is missing"
+        )
     if len(columns) != count:
         raise InputError(f"{sheet.path}: the model takes {count} measures, and the table has {held} columns")
     return columns
+
+
+def _ends_in_classes(columns: list[Column], model: Model) -> bool:
+    """Whether the last column holds only the model's classes, where its last measure never did."""
+    unlike = model.parts.get("last_measure", Part()).values.get("unlike_classes")
+    values = set(map(_plain_label, columns[-1].cells))
+    return bool(unlike) and len(columns[-1].cells) >= LEAST_TELLING and values <= set(model.classes)
 
 
 def _numbers(sheet: Sheet, columns: list[Column]) -> Floats:

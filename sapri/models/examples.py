@@ -14,11 +14,11 @@ from pipeline.in_process import run_in_process
 from pipeline.stage import Collector
 from sapri.chain import echo_chain
 from sapri.config import Config
+from sapri.learning.classes import SIZE_LIMITS_M, SIZES
 from sapri.simulator import FINE_RADAR, Radar, Scene, Simulation, Truth, Vessel, random_radar, random_scene
 from sapri.training import Dataset
 from stages.messages import MEASURES, NON_VESSEL, Features
 
-SIZES, SIZE_LIMITS_M = ("small", "medium", "large"), (25.0, 100.0)
 BOAT_POINTS, OPEN_WATER_CONTRAST = 4.0, 3.0  # extent over a small echo's; peak over background
 COMPANY_EVERY = 6  # vessels
 MOST_PER_CAUSE = 6  # of each kind of non-vessel in a scene, so that a stormy one does not rule the rest

@@ -1,5 +1,6 @@
 """Trained members, from which a model is made for any combiner and any subset of them."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -98,6 +99,8 @@ class Committee:
         parts = {"combiner": Part({"reject": reject, "calibration": calibration}, rule.fit(lesson))}
         if data.cut_out_px:
             parts["cut_outs"] = Part({"side_px": data.cut_out_px})
+        if data.chips is None and self._last_measure_is_unlike_classes():
+            parts["last_measure"] = Part({"unlike_classes": True})
         if self.origin.any():
             parts["origin"] = Part({}, {"rows": self.origin})
         if refuse := self.recipe.gate.refuse:
@@ -106,6 +109,11 @@ class Committee:
             self.classes, data.measures, ensemble, data.unit, combiner, cell_m=self._cell_m(), parts=parts
         )
         return model, Fusion(model).answers(votes, support, scores, novelty)
+
+    def _last_measure_is_unlike_classes(self) -> bool:
+        """If so, a table that lacks a measure and ends in numeric classes can be told from a whole one."""
+        numbers = [int(name) for name in self.classes if re.fullmatch(r"-?[0-9]{1,15}", name)]
+        return bool(numbers and np.isin(self.dataset.rows[:, -1] + self.origin[-1], numbers).mean() < 0.1)
 
     def _survey(self, ensemble: dict[str, Member]) -> Survey:
         used = {name for member in ensemble.values() for name in _features_of(member)}

@@ -1,6 +1,7 @@
 """The general regression neural network (Specht, 1991): a mean of stored values, weighted by a kernel."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Final
 
 import numpy as np
@@ -19,7 +20,7 @@ from stages.classifiers.memory import (
 )
 from stages.classifiers.method import Method, Network, Samples
 from stages.classifiers.settings import Settings
-from stages.messages import Floats, Singles
+from stages.messages import Floats, Integers, Singles
 from stages.model import Arrays
 
 WIDTHS: Final = np.geomspace(0.1, 10, 13)  # in spacings
@@ -45,7 +46,12 @@ class Grnn(Method):
 
 
 def fit_regressor(rows: ArrayLike, values: ArrayLike, seed: int = 0) -> Callable[[ArrayLike], Floats]:
-    """Learns a continuous value, such as a length. The width has the least leave-one-out error."""
+    """Learns a continuous value, such as a length."""
+    return partial(estimate, fit_values(rows, values, seed))
+
+
+def fit_values(rows: ArrayLike, values: ArrayLike, seed: int = 0, groups: Integers | None = None) -> Arrays:
+    """The arrays of `estimate`. The width has the least error with each row, or its group, left out."""
     table, known = np.asarray(rows, np.float64), np.asarray(values, np.float64)
     if table.ndim != 2 or known.shape != (len(table),) or len(table) < 2 or not table.size:
         raise InputError(f"cannot learn values of shape {known.shape} from rows of shape {table.shape}")
@@ -55,19 +61,21 @@ def fit_regressor(rows: ArrayLike, values: ArrayLike, seed: int = 0) -> Callable
     inputs, kept = fit_inputs(samples), samples.thinned(STORED, seed)
     points, stored = to_inputs(inputs, table[kept])[:, :-1], known[kept, None]
     others = closeness(remember(points), points)
-    np.fill_diagonal(others, -np.inf)
+    owners = kept if groups is None else groups[kept]
+    others[owners[:, None] == owners] = -np.inf
     errors = {
         width: np.sum((_weighted_mean(others / width**2, stored) - stored) ** 2)
         for width in WIDTHS * spacing(points)
     }
-    arrays = remember(points, min(errors, key=errors.__getitem__))
+    return inputs | remember(points, min(errors, key=errors.__getitem__)) | {"values": stored}
 
-    def estimate(rows: ArrayLike) -> Floats:
-        places = to_inputs(inputs, np.asarray(rows, np.float64))[:, :-1]
-        blocks = np.array_split(places, len(places) // 256 + 1)
-        return np.concatenate([_weighted_mean(closeness(arrays, block), stored)[:, 0] for block in blocks])
 
-    return estimate
+def estimate(arrays: Arrays, rows: ArrayLike) -> Floats:
+    places = to_inputs(arrays, np.asarray(rows, np.float64))[:, :-1]
+    blocks = np.array_split(places, len(places) // 256 + 1)
+    return np.concatenate(
+        [_weighted_mean(closeness(arrays, each), arrays["values"])[:, 0] for each in blocks]
+    )
 
 
 def _weighted_mean(exponents: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:

@@ -2,6 +2,7 @@
 
 import math
 from collections import OrderedDict, deque
+from collections.abc import Callable
 from typing import Final
 
 import numpy as np
@@ -17,6 +18,8 @@ from stages.model import Model
 LEAP_S: Final = 1.0
 MAX_REMEMBERED: Final = 4096  # batches whose early votes or deadlines a live combiner keeps
 
+Amend = Callable[[Features, Classified], Classified]  # has the last word on each batch
+
 
 class Combiner(Stage):
     """Gives one `Classified` for each `Features`, and passes on all else but `Votes`.
@@ -26,7 +29,8 @@ class Combiner(Stage):
     meets one again.
     """
 
-    def __init__(self, model: Model, deadline_s: float | None) -> None:
+    def __init__(self, model: Model, deadline_s: float | None, amend: Amend | None = None) -> None:
+        self._amend = amend
         self._model, self._fusion = model, fusion_of(model)
         self._classes = model.classes
         self._members = model.members
@@ -145,7 +149,8 @@ class Combiner(Stage):
         if self._non_vessel is not None and isinstance(plots, Plots):
             label[plots.land] = self._non_vessel
             confidence[plots.land] = 1.0
-        return Classified(features.sweep, plots, self._classes, members, missing, votes, label, confidence)
+        fused = Classified(features.sweep, plots, self._classes, members, missing, votes, label, confidence)
+        return self._amend(features, fused) if self._amend else fused
 
     def _suits(self, features: Features) -> bool:
         unit = features.plots.unit if isinstance(features.plots, Boxes) else "m"

@@ -1,0 +1,1 @@
+"""Learns vessels from a harvest store, and puts the result to work."""

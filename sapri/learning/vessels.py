@@ -1,0 +1,61 @@
+"""A harvest store as a dataset whose groups are vessels, and which of them a model has seen."""
+
+import zlib
+from pathlib import Path
+from typing import Final
+
+import numpy as np
+
+from sapri.harvest.store import read_store
+from sapri.learning.classes import types_of
+from sapri.training.dataset import Dataset
+from stages.classifiers.method import Samples
+from stages.messages import MEASURES, Flags, Floats, Integers
+from stages.model import Model
+
+PART: Final = "vessels"
+HOLD_BACK_ONE_IN: Final = 5
+
+
+def read_vessels(path: Path) -> Dataset:
+    """A label is the type that the vessel sent, or empty."""
+    store = read_store(path)
+    return Dataset(
+        MEASURES,
+        store.measures,
+        types_of(store.ship_type),
+        store.chips,
+        store.mmsi,
+        np.array([f"{mmsi:09} at {s:.1f}" for mmsi, s in zip(store.mmsi, store.time_s, strict=True)], str),
+        cell_m=store.cell_m,
+        length_m=store.length_m,
+        name=str(path),
+    )
+
+
+def held_back(mmsi: Integers) -> Flags:
+    """By the MMSI alone, so that no model, from any store or seed, ever trains on these vessels."""
+    return np.array([zlib.crc32(b"%d" % each) % HOLD_BACK_ONE_IN == 0 for each in mmsi.tolist()], bool)
+
+
+def seen_by(model: Model, mmsi: Integers) -> Flags:
+    return np.isin(mmsi, model.parts[PART].arrays.get("mmsi", ()) if PART in model.parts else ())
+
+
+def by_vessel(echoes: Dataset) -> tuple[Integers, Integers]:
+    """Each vessel's first echo, and each echo's vessel."""
+    _, first, owner = np.unique(np.asarray(echoes.groups), return_index=True, return_inverse=True)
+    return first, owner
+
+
+def vessel_means(values: Floats, owner: Integers) -> Floats:
+    sums = np.zeros((owner.max(initial=-1) + 1, *values.shape[1:]))
+    np.add.at(sums, owner, values)
+    means: Floats = (sums.T / np.bincount(owner)).T
+    return means
+
+
+def thinned(echoes: Dataset, most: int, seed: int) -> Dataset:
+    """At most so many echoes, or one of each vessel. The vessels with most give way first."""
+    first, owner = by_vessel(echoes)
+    return echoes.take(Samples(echoes.rows, owner, len(first)).thinned(max(most, len(first)), seed))
