@@ -5,7 +5,6 @@ import json
 import stat
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from pathlib import Path
 
 from pipeline.errors import InputError
 from sapri.batch.finding import Files
@@ -35,6 +34,7 @@ class Job:
         config = replace(
             Config(**{name: getattr(config, name) for name in REPLAYED_TABLES}),
             recognition=replace(config.recognition, model=model.absolute()),
+            harvest=replace(config.harvest, store=None),
             plots=replace(config.plots, coastline=coastline and coastline.absolute()),
         )
         return cls(files, config, close_m, harvest)

@@ -29,8 +29,9 @@ def page(report: Row) -> str:
         files("sapri").joinpath(name, "page.css").read_text("utf-8") for name in ("evaluation", "batch")
     )
     tiles = {
-        "vessels tracked": totals["vessels"],
-        "of them without AIS": totals["without_ais"],
+        "vessel tracks": totals["vessels"],
+        "of them under way": totals["under_way"],
+        "tracks without AIS": totals["without_ais"],
         "known only from AIS": totals["ais_only"],
         "close encounters": totals["encounters"],
     }
@@ -38,8 +39,8 @@ def page(report: Row) -> str:
     return f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>Traffic report</title><style>{"".join(styles)}</style></head>
-<body><header><p>Sapri · {_counted(len(report["recordings"]), "recording")} · {_span(totals["data_s"])} of radar
-data</p><h1>Traffic report</h1></header><main>
+<body><header><p>Sapri · {_counted(len(report["recordings"]), "recording")} ·
+{_span(totals["data_s"])} of radar data</p><h1>Traffic report</h1></header><main>
 <div class="tiles">{"".join(f"<p><b>{count:,}</b>{what}</p>" for what, count in tiles.items())}</div>
 {faults and f'<section class="faults"><h2>Left out</h2><ul>{faults}</ul></section>'}
 {_classes(report["classes"])}{_maps(report["density"])}{_encounters(report)}{_silent(report)}
@@ -82,8 +83,9 @@ def _classes(classes: Row) -> str:
     keys = zip(("With AIS", "Without AIS", "Undecided"), _COLOURS, strict=True)
     headings = ["Class", "", "Tracks", *(f'<span style="color:{c}">■</span> {name}' for name, c in keys)]
     note = (
-        "Confirmed radar tracks. Those with one MMSI count once in a recording; any other vessel counts again "
-        "if its track breaks. Undecided: AIS was not heard for long enough to tell."
+        "Confirmed radar tracks. Those with one MMSI count once in a recording; any other counts again "
+        "if its track breaks. Still tracks may be buoys or shore. "
+        "Undecided: AIS was not heard for long enough to tell."
     )
     return _section("Counts by class", note, _table(headings, (row(*item) for item in classes.items())))
 
@@ -130,8 +132,9 @@ def _map(grid: Grid) -> str:
     ramp = ",".join(_colour(step / 3) for step in range(4))
     return (
         f'<figure><b>{title}</b><svg viewBox="0 0 400 400" role="img" aria-label="Density: {title}">'
-        f'{"".join(drawn)}</svg><figcaption>{_span(least / 1000)} <i style="background:linear-gradient(90deg,{ramp})">'
-        f"</i> {_span(most / 1000)} · cells of {grid.cell_m:,.0f} m · {_counted(grid.recordings, 'recording')}"
+        f"{''.join(drawn)}</svg><figcaption>{_span(least / 1000)} "
+        f'<i style="background:linear-gradient(90deg,{ramp})"></i> {_span(most / 1000)} · '
+        f"cells of {grid.cell_m:,.0f} m · {_counted(grid.recordings, 'recording')}"
         "</figcaption></figure>"
     )
 
@@ -147,7 +150,7 @@ def _encounters(report: Row) -> str:
         ]
         for each in report["encounters"]
     )
-    note = f"Vessels under way that came within {report['close_m']:g} m of each other or of own ship, closest first."
+    note = f"Vessels under way that came within {report['close_m']:g} m of each other or of own ship."
     note += _cut(len(report["encounters"]), report["totals"]["encounters"])
     headings = ("Vessel", "And", "Recording", "UTC", "Position", "Distance")
     return _section("Close encounters", note, _table(headings, rows, words=3))
@@ -157,6 +160,7 @@ def _silent(report: Row) -> str:
     rows = (
         [
             _called(each),
+            "under way" if each["under_way"] else "still",
             _text(each["recording"]),
             _time(each["first_time"]),
             _place(each["lat"], each["lon"]),
@@ -165,10 +169,10 @@ def _silent(report: Row) -> str:
         ]
         for each in report["without_ais"]
     )
-    note = "Tracks that no AIS vessel matched, although AIS was being heard. The longest tracked come first."
+    note = "Tracks that no AIS vessel matched, although AIS was being heard. Those under way come first."
     note += _cut(len(report["without_ais"]), report["totals"]["without_ais"])
-    headings = ("Vessel", "Recording", "First seen, UTC", "Last position", "Length", "Tracked")
-    return _section("Vessels without AIS", note, _table(headings, rows, words=2))
+    headings = ("Vessel", "Motion", "Recording", "First seen, UTC", "Last position", "Length", "Tracked")
+    return _section("Vessels without AIS", note, _table(headings, rows, words=3))
 
 
 def _recordings(recordings: list[Row]) -> str:
@@ -182,7 +186,7 @@ def _recordings(recordings: list[Row]) -> str:
         ]
         for each in recordings
     )
-    headings = ("Name", "Data", "Plots", "Vessels", "Without AIS", "Encounters")
+    headings = ("Name", "Data", "Plots", "Tracks", "Without AIS", "Encounters")
     return _section("Recordings", "Each has files of its plots, targets and traffic.", _table(headings, rows))
 
 

@@ -17,6 +17,7 @@ from stages.messages import NON_VESSEL, UNKNOWN
 VERSION = 1
 STEP_S = 5.0
 UNDER_WAY_MPS = 1.0
+LEAST_MOVING_SHARE = 0.25
 LONGEST_GAP_S = 60.0
 
 Row = dict[str, Any]
@@ -32,18 +33,24 @@ class _Target:
     name: str | None = None
     silent: bool = False
     length_m: float | None = None
+    reports: int = 0
+    moving: int = 0  # of the reports
     place: tuple[float | None, float | None] = (None, None)
 
     def take(self, row: Row) -> None:
         self.last_s, self.place = row["time"], (row["lat"], row["lon"])
         self.mmsi, self.name = row["mmsi"] or self.mmsi, row["name"] or self.name
         self.silent |= row["ais"] == "no_ais"
+        self.reports += 1
+        self.moving += _is_under_way(row)
         if row["has_track"]:
             self.classes[row["class"]] += 1
             self.length_m = row["length_m"] or self.length_m
 
     def join(self, other: "_Target") -> None:
         self.classes += other.classes
+        self.reports += other.reports
+        self.moving += other.moving
         self.name, self.length_m = self.name or other.name, self.length_m or other.length_m
         self.first_s = min(self.first_s, other.first_s)
         if other.last_s > self.last_s:
@@ -59,6 +66,7 @@ class _Target:
             "mmsi": self.mmsi,
             "name": self.name,
             "length_m": self.length_m,
+            "under_way": self.moving >= LEAST_MOVING_SHARE * self.reports,
             "first_time": self.first_s,
             "last_time": self.last_s,
             "lat": self.place[0],
@@ -79,8 +87,7 @@ class _Meetings:
         if (step := row["time"] // STEP_S) not in (self._step, self._step - 1):
             self.settle()
             self._step = step
-        is_moving = row["speed_mps"] is None or row["speed_mps"] >= UNDER_WAY_MPS
-        if is_moving and row["relative_speed_mps"] is not None and not row["coasting"]:
+        if _is_under_way(row) and row["relative_speed_mps"] is not None and not row["coasting"]:
             self._rows[row["id"]] = row
 
     def settle(self) -> None:
@@ -157,6 +164,12 @@ def _encounters(meetings: _Meetings, vessels: dict[int, _Target]) -> list[Row]:
         if pair[0] != pair[1]:
             found.setdefault(frozenset(pair), {"ids": pair, **meeting})
     return list(found.values())
+
+
+def _is_under_way(row: Row) -> bool:
+    """Without own ship's motion, only the relative speed is known."""
+    speed_mps = row["relative_speed_mps"] if row["speed_mps"] is None else row["speed_mps"]
+    return (speed_mps or 0) >= UNDER_WAY_MPS
 
 
 def _offset(row: Row) -> complex:

@@ -30,7 +30,9 @@ class Traffic:
             self._classes[vessel["class"]][vessel["ais"]] += 1
         silent = [{"recording": name, **vessel} for vessel in vessels if vessel["ais"] == "no_ais"]
         self._silent += silent
-        self._silent.sort(key=lambda vessel: vessel["first_time"] - vessel["last_time"])
+        self._silent.sort(
+            key=lambda vessel: (not vessel["under_way"], vessel["first_time"] - vessel["last_time"])
+        )
         self._encounters += [
             {"recording": name, **each, "vessels": [by_id.get(number) for number in each["ids"]]}
             for each in traffic["encounters"]
@@ -46,11 +48,12 @@ class Traffic:
             {"name": name, "files": files}
             | {key: traffic[key] for key in ("data_s", "turns", "plots", "warnings")}
             | {"vessels": len(vessels), "ais_only": len(by_id) - len(tracked)}
+            | {"under_way": sum(vessel["under_way"] for vessel in vessels)}
             | {"without_ais": len(silent), "encounters": len(traffic["encounters"])}
         )
 
     def report(self, failed: list[Row]) -> Row:
-        summed = ("data_s", "plots", "vessels", "ais_only", "without_ais", "encounters")
+        summed = ("data_s", "plots", "vessels", "under_way", "ais_only", "without_ais", "encounters")
         classes = sorted(self._classes.items(), key=lambda item: (-item[1].total(), item[0]))
         return {
             "version": VERSION,

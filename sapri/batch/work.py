@@ -17,9 +17,10 @@ from pipeline.errors import InputError, RunError
 from pipeline.graph import RunReport
 from pipeline.in_process import run_in_process
 from pipeline.logs import configure_logs
-from sapri.batch.job import PLOTS, TARGETS, TRAFFIC, Job
+from sapri.batch.job import HARVEST, PLOTS, TARGETS, TRAFFIC, Job
 from sapri.batch.survey import survey
 from sapri.chain import radar_chain
+from sapri.harvest import store
 from sapri.inputs import playlist
 
 MOST_WARNINGS = 20
@@ -42,8 +43,13 @@ def work(job: Job, folder: Path, progress: Callable[[float], None]) -> None:
     if files.saved:
         files.saved.check_feeds("tactical")
     output = replace(job.config.output, plots=folder / PLOTS, targets=folder / TARGETS)
-    config = replace(job.config, output=output)
+    harvest = replace(job.config.harvest, store=folder / HARVEST if job.harvest else None)
+    if harvest.store:
+        store.add(harvest.store, harvest)  # an input without video leaves it empty
+    config = replace(job.config, output=output, harvest=harvest)
     stages = run_in_process(radar_chain(files.open, config, kind=files.kind), watch).stages
+    if "harvester" in stages and not stages["harvester"].counters["harvesting"]:
+        raise RunError("the harvest could not be written")
     read, tracked = stages["acquisition"].counters, stages["tactical"].counters
     figures = {"data_s": round(read["data_s"], 3), "turns": read["turns"], "plots": tracked["plots"]}
     traffic = figures | {"warnings": warnings} | survey(folder / TARGETS, job.close_m)

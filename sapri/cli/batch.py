@@ -13,7 +13,7 @@ from typer import Argument, Exit, Option
 
 from pipeline.errors import InputError
 from pipeline.text import printable
-from sapri.cli.options import AsJson, ConfigFile, ModelFile
+from sapri.cli.options import AsJson, ConfigFile, HarvestStore, ModelFile
 from sapri.cli.play import INTERRUPTED
 
 if TYPE_CHECKING:
@@ -38,26 +38,29 @@ def batch(
     separate: Annotated[
         bool, Option("--separate", help="Do not join the recorder's files of one run.")
     ] = False,
+    harvest: HarvestStore = None,
     model: ModelFile = None,
     config: ConfigFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Replay many recordings, and report on their traffic. Run it again to resume."""
     from sapri.batch.finding import find
-    from sapri.batch.job import Job
+    from sapri.batch.job import HARVEST, Job
     from sapri.batch.progress import Bar
     from sapri.batch.run import Batch
     from sapri.batch.shelf import Shelf
     from sapri.cli.running import stopped_by_signals
+    from sapri.harvest.store import check_target, merge
 
     start_s = time.monotonic()
     if jobs and scheduler is not None:
         raise InputError("--jobs counts local cores, so it does not go with --scheduler")
     if math.isnan(close_m):
         raise InputError("--close-m takes a number")
-    job_of = partial(
-        Job.of, config=_settings(config, model), close_m=close_m, recorded=not config, harvest=False
-    )
+    if harvest:
+        check_target(harvest)
+    settings = _settings(config, model)
+    job_of = partial(Job.of, config=settings, close_m=close_m, recorded=not config, harvest=bool(harvest))
     recordings, passed_over = find(inputs, output, join=not separate)
     if not recordings:
         raise InputError(f"{', '.join(map(str, inputs[:MOST_NAMED]))}: no recordings there")
@@ -66,6 +69,9 @@ def batch(
         run = Batch(recordings, shelf, bar)
         with bar.shown:
             run.work(job_of, partial(_pool, jobs, scheduler), stop)
+        for _, part in run.results(HARVEST):
+            if harvest and not stop.is_set():
+                merge(harvest, part, settings.harvest)
         if stop.is_set():
             print("Interrupted. The same command goes on from here.", file=sys.stderr)
             raise Exit(INTERRUPTED)
@@ -75,6 +81,7 @@ def batch(
     summary["warnings"] = {
         each["name"]: each["warnings"] for each in report["recordings"] if each["warnings"]
     }
+    summary["harvest"] = harvest and str(harvest)
     summary["wall_s"] = round(time.monotonic() - start_s, 3)
     print(json.dumps(summary) if as_json else "\n".join(map(printable, _lines(summary))))
     if run.failed:
@@ -119,9 +126,11 @@ def _lines(summary: dict[str, Any]) -> list[str]:
         more = f" and {len(others) - MOST_NAMED:,} more" * (len(others) > MOST_NAMED)
         lines.append(f"Passed over, as not recordings: {', '.join(others[:MOST_NAMED])}{more}.")
     lines += [f"Failed: {each['error']}" for each in summary["failed"]]
+    if summary["harvest"]:
+        lines.append(f"Harvest: {summary['harvest']}")
     closing_lines = (
         "{done:,} done, {kept:,} kept from before and {faults:,} failed, in {wall_s:.1f} s.",
-        "Vessels: {vessels:,}. Without AIS: {without_ais:,}. Close encounters: {encounters:,}.",
+        "Vessel tracks: {vessels:,}. Without AIS: {without_ais:,}. Close encounters: {encounters:,}.",
         "Report: {report}",
     )
     return lines + [line.format(**summary, faults=len(summary["failed"])) for line in closing_lines]
