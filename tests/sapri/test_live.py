@@ -74,4 +74,6 @@ def test_ctrl_c_in_silence_is_a_clean_end(tmp_path):
 def test_a_port_in_use_gets_one_line(tmp_path):
     address = free_address()
     with listening(radar=(address,)):
-        assert "in use" in refusal("run", configured(tmp_path, f"radar = '{address}'\nsensors = []"))
+        assert "in use" in refusal(
+            "run", configured(tmp_path, f"radar = '{address}'\nsensors = []"), "--no-display"
+        )

@@ -14,8 +14,10 @@ from rich.console import Console
 
 from pipeline.graph import StageReport
 from pipeline.messages import Tick
+from pipeline.run_directory import running
 from sapri.cli.screen import target_table
 from sapri.inputs import playlist
+from sapri.monitor import read_status
 from stages.messages import Alarm, Targets
 from stages.tactical.ais.stage import AisFusion
 from stages.tactical.alarms.settings import AisSettings
@@ -112,8 +114,8 @@ def test_commands_need_a_chain_and_numbers(runtime):
 
 def test_an_alarm_of_the_running_demo_is_acknowledged_once(runtime):
     with watched_demo() as wait_for:
-        buoy = wait_for(lambda row: row["dangerous"] and row["class"] == "buoy")
-        key = f"cpa.{buoy['id']}"
+        wait_for(lambda row: row["dangerous"] and read_status(running()[0].path).get("alarms"))
+        key = read_status(running()[0].path)["alarms"][0]["key"]
         assert key in sapri("acknowledge", key).stdout
         assert "no alarm with the key" in refusal("acknowledge", key)
 

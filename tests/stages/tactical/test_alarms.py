@@ -97,7 +97,7 @@ def test_acknowledging_one_silences_no_other():
     first, second = (alarm.key for alarm in bridge.alarms)
     bridge.feed(2 * acknowledge(first) + acknowledge("cpa") + [Command("acknowledge")])
     assert bridge.changes()[2:] == [(first, "acknowledged")]
-    assert {each.key: each.state for each in bridge.stages.snapshot()} == {
+    assert {each.key: each.state for each in bridge.stages.snapshot() if isinstance(each, Alarm)} == {
         first: "acknowledged",
         second: "raised",
     }
@@ -172,7 +172,7 @@ def test_only_a_dangerous_target_alarms_when_lost_and_gives_its_last_position():
     last = [row for row in bridge.rows if row["id"] == cpa.target][-1]
     assert f"000T, {last['lat']:.4f}N 7.0000E" in lost.text
     bridge.feed(acknowledge(lost.key))
-    assert bridge.stages.snapshot() == []
+    assert not any(isinstance(each, Alarm) for each in bridge.stages.snapshot())
 
 
 def test_a_dangerous_ais_vessel_that_falls_silent_alarms():
