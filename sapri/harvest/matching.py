@@ -14,8 +14,8 @@ SEEN_SHARE = 0.7  # of reported vessels, those that give an echo
 MEMORY_TURNS, MEMORY_S, MOST_WITNESSES = 20, 600.0, 500
 LEAST_ODDS = 30.0  # that echoes and reports agree by more than chance
 MOST_DOUBT_DEG, MOST_DOUBT_M = 1.0, 40.0
-GATE, RIVAL_GATE = 3.0, 4.0  # standard deviations
-MOST_CHANCE = 0.5  # unrelated echoes to be expected in a gate
+GATE, RIVAL_GATE = 2.0, 4.0  # standard deviations
+MOST_CHANCE = 0.9  # unrelated echoes to be expected within the rivals' gate
 LONGEST_SHARE = 1.5  # of the vessel's length; a longer echo holds something else too
 
 # Most radars are nearly aligned, so a large error needs more vessels to prove it.
@@ -77,12 +77,15 @@ def sure_matches(pairs: Pairs, shift: Shift) -> tuple[Integers, Integers]:
 
     sure = (distance < GATE) & pairs.is_fresh[:, None] & pairs.is_whole & pairs.is_of_turn
     sure &= (rivals | touches).sum(axis=0) == 1
-    sure &= ~(plots.length_m > LONGEST_SHARE * pairs.picture.length_m[:, None] + pairs.blur_m)
+    longest_m = LONGEST_SHARE * pairs.picture.length_m[:, None]
+    # The learned pulse length can be far too long among few echoes, so depth is judged by the other vessels'.
+    usual_m = np.median(plots.depth_m[sure.any(axis=0)]) if sure.any() else 0.0
+    sure &= ~((plots.length_m > longest_m + pairs.blur_m / 2) | (plots.depth_m > longest_m + 1.5 * usual_m))
     sure &= ~(pairs.is_still & (touches & plots.land).any(axis=1))[:, None]  # alongside a quay
     around = pairs.within(*shift, WINDOW_DEG, WINDOW_M)
     rows, columns = np.nonzero(sure)
     same_pass = abs(pairs.turns - pairs.turns[columns, None]) < 0.5
-    gate_share = np.pi * GATE**2 * (pairs.sigma_deg * pairs.sigma_m)[sure] / (4 * WINDOW_DEG * WINDOW_M)
+    gate_share = np.pi * RIVAL_GATE**2 * (pairs.sigma_deg * pairs.sigma_m)[sure] / (4 * WINDOW_DEG * WINDOW_M)
     chance = ((around[rows] & same_pass).sum(axis=1) - 1) * gate_share
     alone = ((rivals[rows] & same_pass).sum(axis=1) == 1) & (chance < MOST_CHANCE)
     return rows[alone], columns[alone]

@@ -11,6 +11,7 @@ from stages.tactical.ais.vessels import Picture, bearing_of
 
 GPS_M = 8.0  # of two receivers
 LEAST_DEG = 0.3  # what a compass and an antenna's encoder leave
+RANGE_SHARE = 0.005  # a marine radar's range need only be right to about 1%
 USUAL_LENGTH_M, LONGEST_M = 30.0, 400.0
 STILL_DRIFT_MPS, DRIFT_MPS, UNKNOWN_DRIFT_MPS, DRIFT_SHARE = 0.1, 0.3, 5.0, 0.05
 STALE_S, STALE_AT_REST_S = 20.0, 200.0
@@ -40,7 +41,7 @@ class Pairs:
         self.error_m = plots.range_m - abs(offset)
         self.error_deg = (plots.bearing_deg - bearing_of(offset) + 180) % 360 - 180
 
-        self.speed_mps = abs(picture.velocity)
+        self.speed_mps: Floats = np.abs(picture.velocity)
         self.is_still = self.speed_mps == 0
         reported_deg = np.array([each.fix.heading_deg if each.fix else math.nan for each in picture.vessels])
         course_deg = np.where(self.speed_mps > UNDER_WAY_MPS, picture.course_deg, np.nan)
@@ -56,7 +57,8 @@ class Pairs:
         along, across = (np.maximum(np.nan_to_num(abs(f(aspect)), nan=1), 0.3) for f in (np.cos, np.sin))
         drift_mps = np.where(self.is_still, STILL_DRIFT_MPS, DRIFT_MPS + DRIFT_SHARE * self.speed_mps)
         place_m = np.hypot(GPS_M, age_s * np.nan_to_num(drift_mps, nan=UNKNOWN_DRIFT_MPS))[:, None]
-        self.sigma_m = np.hypot(np.hypot(place_m, hull_m * along), np.hypot(self.cell_m / 2, pulse_m / 4))
+        radar_m = np.hypot(np.hypot(self.cell_m / 2, pulse_m / 4), RANGE_SHARE * plots.range_m)
+        self.sigma_m = np.hypot(np.hypot(place_m, hull_m * along), radar_m)
         sideways_deg = np.degrees(np.hypot(place_m, hull_m * across) / np.maximum(plots.range_m, 1))
         self.sigma_deg = np.hypot(sideways_deg, np.hypot(LEAST_DEG, beam_deg / 10))
         self.blur_m = np.hypot(pulse_m + self.cell_m, plots.range_m * np.radians(beam_deg))

@@ -139,6 +139,7 @@ def add(
 ) -> None:
     """All or nothing. The store is made if it does not exist."""
     with _opened(path, wait_s, writing=True) as base:
+        caps = _no_less_than_held(base, caps)
         for each in matches:
             rows = _rows(each, Matches, _draws(each), _bands(each))
             base.executemany(f"INSERT OR IGNORE INTO echoes VALUES (?{', ?' * 12})", rows)
@@ -216,10 +217,25 @@ def _bands(matches: Matches) -> list[int]:
     return [int(band) for band in 10 * ring + side]
 
 
+def _counts(base: sqlite3.Connection) -> Integers:
+    """A row of MMSIs, and a row of how many echoes each has."""
+    counted = base.execute("SELECT mmsi, count(*) FROM echoes GROUP BY mmsi ORDER BY mmsi").fetchall()
+    return np.array(counted, np.int64).reshape(-1, 2).T
+
+
+def _no_less_than_held(base: sqlite3.Connection, caps: HarvestSettings) -> HarvestSettings:
+    """A run with the default caps must not cut down a store that was filled under wider ones."""
+    _, counts = _counts(base)
+    return HarvestSettings(
+        max_per_vessel=int(counts.max(initial=caps.max_per_vessel)),
+        max_echoes=max(int(counts.sum()), caps.max_echoes),
+        max_unknown=max(base.execute("SELECT count(*) FROM unknown").fetchone()[0], caps.max_unknown),
+    )
+
+
 def _trim(base: sqlite3.Connection, caps: HarvestSettings) -> None:
     """A full store takes from the vessels that have the most."""
-    counted = base.execute("SELECT mmsi, count(*) FROM echoes GROUP BY mmsi ORDER BY mmsi").fetchall()
-    mmsi, counts = np.array(counted, np.int64).reshape(-1, 2).T
+    mmsi, counts = _counts(base)
     kept = np.minimum(counts, caps.max_per_vessel)
     while (excess := kept.sum() - caps.max_echoes) > 0:
         kept[np.flatnonzero(kept == kept.max())[-excess:]] -= 1

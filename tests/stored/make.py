@@ -1,4 +1,4 @@
-"""Makes a recording, a tap and a model in today's formats, from the simulator: `python -m tests.stored.make`.
+"""Makes one of each stored file in today's format, from the simulator: `python -m tests.stored.make`.
 
 Run it when a format gets a new version. The files of older versions stay, and are never replaced.
 """
@@ -13,9 +13,11 @@ from pipeline.messages import Command, Tick
 from sapri.chain import radar_chain
 from sapri.cli import app
 from sapri.config import Config, RecognitionSettings
+from sapri.harvest import store as harvest_format
+from sapri.harvest.settings import HarvestSettings
 from sapri.recording import format as recording_format
 from sapri.recording.settings import RecorderSettings
-from sapri.simulator import Own, Radar, Scene, Simulation, Vessel
+from sapri.simulator import Own, Radar, Scene, Simulation, Vessel, traffic_scene
 from sapri.taps import file as tap_format
 from stages import model as model_format
 from stages.settings import AcquisitionSettings
@@ -64,6 +66,12 @@ def make_tap(path, recording, model):
         app(["tap", "features", *map(str, options)], standalone_mode=False)
 
 
+def make_harvest(path):
+    radar = Radar(512, 256, cell_m=16, beam_deg=2, pulse_m=30, bearing_error_deg=2)
+    config = Config(harvest=HarvestSettings(path, max_per_vessel=2, max_unknown=4))
+    run_in_process(radar_chain(partial(Simulation, traffic_scene(1, radar, 10), radar, TURNS), config))
+
+
 if __name__ == "__main__":
     model = HERE / f"model-{model_format.VERSION}.npz"
     recording = HERE / f"recording-{recording_format.VERSION}.mcap"
@@ -73,3 +81,5 @@ if __name__ == "__main__":
         make_recording(recording, model)
     if not (tap := HERE / f"tap-{tap_format.VERSION}.mcap").exists():
         make_tap(tap, recording, model)
+    if not (harvest := HERE / f"harvest-{harvest_format.VERSION}.db").exists():
+        make_harvest(harvest)
