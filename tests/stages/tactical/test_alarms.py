@@ -8,6 +8,7 @@ from structlog.testing import capture_logs
 from pipeline.errors import InputError
 from pipeline.messages import Command, Tick
 from sapri.config import load_config
+from stages.messages import Alarm
 from stages.tactical.alarms.panel import LOG_BURST
 from stages.tactical.alarms.settings import Zone
 from tests.stages.tactical.scene import EPOCH, Scene, Ship, polar
