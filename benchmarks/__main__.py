@@ -15,6 +15,7 @@ NAMES = (
     "overload",
     "healing",
     "soak",
+    "batch",
     "classifiers",
     "recognition",
     "unseen_types",

@@ -13,8 +13,8 @@ import psutil
 
 from benchmarks.common import heading, row, sapri
 
-RECORDINGS, TURNS, ROUNDS = 24, 48, 3
-COUNTS = (8, 32, 128)
+RECORDINGS, TURNS, ROUNDS = 16, 24, 3
+COUNTS = (8, 32, 96)
 
 
 def archive(folder: Path, count: int, *options: object) -> Path:

@@ -29,6 +29,7 @@ class ClusterPool:
         warnings.filterwarnings("ignore", "Sending large graph")  # a model or a coastline
         self._dask: Any = distributed
         try:
+            self._dask.comm.get_address_host_port(address)  # a client is slow to give up on a bad one
             self._client = self._dask.Client(address, timeout=CONNECT_S, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"--scheduler {address}: cannot connect: {error}") from None
