@@ -19,7 +19,7 @@ from sapri.chain import radar_chain, up_to
 from sapri.config import Config, RecognitionSettings
 from sapri.harvest.settings import HarvestSettings
 from sapri.harvest.store import merge
-from sapri.learning.classes import SIZES, sizes_of, types_of
+from sapri.learning.classes import CODES, SIZES, sizes_of, types_of
 from sapri.models import DEFAULT_MODEL, TYPES_MODEL
 from sapri.simulator import SHIP_TYPES, Radar, Simulation, Truth, traffic_scene
 from stages.messages import NON_VESSEL, STATUSES, UNKNOWN, Targets
@@ -29,7 +29,7 @@ RADARS = {
     "ship's radar": Radar(2048, 768, 7.5, 24, beam_deg=1.2, pulse_m=15, style="logarithmic", snr_db=18),
 }
 HARVEST_SEEDS, TEST_SEEDS = range(1000, 1030), range(2000, 2016)  # the design saw only seeds below 1000
-HARVEST_TURNS, TEST_TURNS, VESSELS = 8, 10, 70
+HARVEST_TURNS, TEST_TURNS, VESSELS = 8, 16, 70
 PLAIN = {name: str(types_of(np.array([kind.ais_code]))[0]) for name, kind in SHIP_TYPES.items()}
 
 
@@ -69,16 +69,16 @@ def figures(found: list[tuple]) -> Iterator[str]:
     plain, said = (np.array([PLAIN.get(name, name) for name in names]) for names in (kind, label))
     said_size = np.where(np.isin(label, (*SIZES, UNKNOWN, NON_VESSEL)), label, sizes_of(said_m))
     yield str(ship.sum())
-    yield "-" if np.isin(label, SIZES).any() else f"{np.mean((said == plain)[ship]):.1%}"
+    yield "-" if not np.isin(said, list(PLAIN.values())).any() else f"{np.mean((said == plain)[ship]):.1%}"
     yield f"{np.mean((label == UNKNOWN)[ship]):.1%}"
     yield f"{np.mean((said_size == sizes_of(length_m))[ship]):.1%}"
     yield f"{np.nanmean(abs(said_m / length_m - 1)[ship]):.1%}"
-    yield f"{np.sum(~np.isin(label[~ship], (UNKNOWN, NON_VESSEL)))} of {np.sum(~ship)}"
+    yield f"{np.sum(np.isin(said[~ship], list(CODES)))} of {np.sum(~ship)}"
 
 
 def main() -> None:
     configure_logs(level="error")  # crowded scenes raise alarms
-    heading("Radar", "Model", "Tracks", "Type right", "Unknown", "Size right", "Length error", "Buoys named")
+    heading("Radar", "Model", "Tracks", "Type right", "Unknown", "Size right", "Length error", "Buoys typed")
     for name, radar in RADARS.items():
         with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor() as pool:
             store, learned = Path(folder, "harvest.db"), Path(folder, "learned.npz")

@@ -6,6 +6,7 @@ from PIL import Image
 
 from pipeline.errors import InputError
 from sapri.datasets import Data, sheet
+from sapri.training import recipe_of, train_ensemble
 
 CLEAN = "Len,Beam,len,Class\n1.5,20,3,tug\n2.25,10,-4,ferry\n7,30,5,tug\n8.5,15,6,ferry\n"
 BARE = CLEAN.partition("\n")[2]
@@ -35,7 +36,7 @@ def table(tmp_path):
 
 
 def model_of(dataset):
-    return SimpleNamespace(measures=dataset.measures, classes=tuple(set(dataset.labels)), unit="m")
+    return SimpleNamespace(measures=dataset.measures, classes=tuple(set(dataset.labels)), unit="m", parts={})
 
 
 SAVED = {
@@ -178,3 +179,12 @@ def test_the_real_data_is_read_whole(data):
     chips = Data(data / "ship_chips").labelled()
     assert np.unique(chips.labels, return_counts=True)[1].tolist() == [194, 39, 112]
     assert len(chips.groups) == 345
+
+
+def test_numeric_classes_are_not_taken_for_a_missing_measure(table):
+    rows = [(at % 7, 10 * (at % 2) + at / 9, 1 + at % 2) for at in range(40)]
+    whole = "".join(f"{first},{last},{label}\n" for first, last, label in rows)
+    model = train_ensemble(table(whole).labelled(), recipe_of(["gaussian_bayes"]))
+    assert len(table(without_class(whole)).to_classify(model)) == 40
+    with pytest.raises(InputError, match="one measure is missing"):
+        table("".join(f"{first},{label}\n" for first, _, label in rows)).to_classify(model)
