@@ -41,7 +41,7 @@ def plan(echoes: Dataset, seed: int) -> Syllabus:
         few = {name: count for name, count in counts.items() if count < LEAST_VESSELS}
         too_few |= few
         if len(counts) - len(few) < 2:
-            causes.append(f"too few vessels for {kind} ({listed(counts) or 'none is known'})")
+            causes.append(f"too few vessels for {kind} ({listed(counts) or 'none has sent its particulars'})")
             continue
         usable = replace(echoes, labels=labels).take(np.flatnonzero(~np.isin(labels, ["", *few])))
         first, owner = by_vessel(usable)
@@ -54,9 +54,15 @@ def plan(echoes: Dataset, seed: int) -> Syllabus:
         mmsi = np.asarray(usable.groups)[first[doubted]].tolist()
         return Syllabus(kind, usable.take(np.flatnonzero(~doubted[owner])), too_few, mmsi, "".join(causes))
     raise InputError(
-        f"{echoes.name}: too little to learn from: {'; '.join(causes)}. It takes two classes that differ, "
-        f"with {LEAST_VESSELS} vessels each to train on; harvest for longer"
+        f"{echoes.name}: {_extent(echoes)} too little to learn from: {'; '.join(causes)}. It takes two classes that differ, "
+        f"with {LEAST_VESSELS} vessels each; harvest for longer"
     )
+
+
+def _extent(echoes: Dataset) -> str:
+    if echoes.time_s is None or not len(echoes):
+        return "holds"
+    return f"{np.ptp(echoes.time_s):,.0f} seconds with {len(by_vessel(echoes)[0])} vessels to train on are"
 
 
 def vessel_counts(echoes: Dataset) -> dict[str, int]:

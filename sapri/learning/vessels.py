@@ -29,6 +29,7 @@ def read_vessels(path: Path) -> Dataset:
         np.array([f"{mmsi:09} at {s:.1f}" for mmsi, s in zip(store.mmsi, store.time_s, strict=True)], str),
         cell_m=store.cell_m,
         length_m=store.length_m,
+        time_s=store.time_s,
         name=str(path),
     )
 

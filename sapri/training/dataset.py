@@ -23,6 +23,7 @@ class Dataset:
     sources: Texts | None = None  # where each came from: a file's name, or a table's line
     cell_m: Floats | None = None  # the resolution at which each was seen, where it is known in metres
     length_m: Floats | None = None  # of the vessel itself, where AIS gave it
+    time_s: Floats | None = None  # when each was harvested
     cut_out_px: int = 0  # the longest side, if the samples came as pictures of one vessel each
     unit: str = "m"
     name: str = "the data"  # what a message calls it

@@ -1,6 +1,7 @@
 """Learning from a harvest store: train, evaluate, promote and review."""
 
 import json
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -211,4 +212,5 @@ def test_six_seconds_are_too_little(data, tmp_path, runtime):
 
     store = tmp_path / "harvest.db"
     sapri("replay", next(data.rglob("halo_and_0183.pcap")), "--harvest", store)
-    assert "too little to learn from" in refusal("train", store, "-o", tmp_path / "model.npz")
+    line = refusal("train", store, "-o", tmp_path / "model.npz")
+    assert re.search(r": [1-6] seconds with \d+ vessels to train on are too little to learn from", line)
