@@ -54,8 +54,8 @@ def plan(echoes: Dataset, seed: int) -> Syllabus:
         mmsi = np.asarray(usable.groups)[first[doubted]].tolist()
         return Syllabus(kind, usable.take(np.flatnonzero(~doubted[owner])), too_few, mmsi, "".join(causes))
     raise InputError(
-        f"{echoes.name}: {_extent(echoes)} too little to learn from: {'; '.join(causes)}. It takes two classes that differ, "
-        f"with {LEAST_VESSELS} vessels each; harvest for longer"
+        f"{echoes.name}: {_extent(echoes)} too little to learn from: {'; '.join(causes)}. "
+        f"It takes two classes that differ, with {LEAST_VESSELS} vessels each; harvest for longer"
     )
 
 
