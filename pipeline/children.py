@@ -18,6 +18,8 @@ REAPED_WITHIN_S = 1.0
 BUSY_SILENCE_S = 120.0  # it may be compiling for a kind of video that it has not met
 # Each stage is one of many processes; a pool of threads in each would only fight for the cores.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Imports make many objects and no garbage, so the collector is off until the stage is built.
+_PROGRAM = "import gc; gc.disable(); from pipeline.worker import main; main()"
 
 
 def child_environment() -> dict[str, str]:
@@ -33,7 +35,7 @@ class Child:
         self.line, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", "from pipeline.worker import main; main()", name],
+                [sys.executable, "-P", "-c", _PROGRAM, name],
                 stdin=theirs.fileno(),
                 close_fds=False,  # a file may be one of the shell's, such as /dev/fd/63
                 process_group=0,  # Ctrl-C reaches only the supervisor, which drains the stages in order

@@ -12,6 +12,7 @@ from structlog.typing import EventDict
 from pipeline.text import printable
 
 _PRIORITIES = {"debug": "<7>", "info": "<6>", "warning": "<4>", "error": "<3>", "critical": "<2>"}
+_writers: list[Callable[[str], None]] = []
 
 
 def write_log_line(line: str) -> None:
@@ -19,7 +20,14 @@ def write_log_line(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
+def explain_wait(text: str) -> None:
+    """For a person at the terminal, whatever the level of logging. A library's caller is told nothing."""
+    for write in _writers:
+        write(text)
+
+
 def configure_logs(write: Callable[[str], None] = write_log_line, *, level: str = "info") -> None:
+    _writers[:] = [write]
     logger = SimpleNamespace(debug=write, info=write, warning=write, error=write, critical=write)
     structlog.configure(
         processors=[structlog.contextvars.merge_contextvars, structlog.processors.format_exc_info, _render],

@@ -1,5 +1,6 @@
 """The process of one stage. Its standard input is a two-way line to the supervisor."""
 
+import gc
 import os
 import time
 from collections.abc import Iterator
@@ -80,6 +81,8 @@ class Worker:
         if earlier := self._assignment.earlier:
             built.resume(earlier.counters)
             built.inherit(earlier.snapshot)
+        gc.freeze()
+        gc.enable()
         self._start_s = time.thread_time()
         self._report()
         for message in self._produce(built) if isinstance(built, Source) else self._consume(built):

@@ -5,9 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from pipeline.logs import explain_wait
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -22,6 +25,25 @@ def compiled(function: Function) -> Function:
     with suppress(RuntimeError):  # there is nowhere to write, so compile on each start
         dispatcher.enable_caching()
     return cast(Function, dispatcher)
+
+
+class _Announcer(event.Listener):
+    """numba calls it when a loop is not in the cache."""
+
+    def __init__(self) -> None:
+        self._announced: set[str] = set()
+
+    def on_start(self, compilation: Any) -> None:
+        root, part, *_ = f"{compilation.data['dispatcher'].py_func.__module__}.".split(".")
+        if root == "stages" and part not in self._announced:
+            self._announced.add(part)
+            explain_wait(f"Compiling the inner loops of {part}. Only the first run has to wait for that.")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 @cache

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -41,8 +42,18 @@ for command in COMMANDS:
     app.command()(command)
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"sapri {version('sapri')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _before_each_command() -> None:
+def _before_each_command(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
     from pipeline.logs import configure_logs
 
     configure_logs(level="warning")  # structlog would write to stdout

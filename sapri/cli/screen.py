@@ -1,7 +1,5 @@
 """What the terminal shows of a running chain: its progress, its targets and its alarms."""
 
-import math
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from operator import itemgetter
 from typing import Any, Self
@@ -26,7 +24,6 @@ WIDTH = 80
 LONGEST_TCPA_S = 999 * 60
 DOUBTS = ("no_echo", "position_differs", "size_differs")
 STILL_MPS = 0.25  # slower than this, a course is only noise
-SLOW_START_S = 4.0
 PLAIN_TABLE_EVERY_S = 5.0  # where output is not a terminal
 
 Row = Mapping[str, Any]
@@ -49,7 +46,6 @@ class Screen:
         self._live = Live(
             self._progress, console=self._console, transient=True, redirect_stdout=False, refresh_per_second=5
         )
-        self._opened_s = time.monotonic()
         self._printed_s = 0.0
 
     def __enter__(self) -> Self:
@@ -62,9 +58,6 @@ class Screen:
 
     def show(self, report: RunReport) -> None:
         if not report.started:
-            if time.monotonic() > self._opened_s + SLOW_START_S:
-                self._opened_s = math.inf
-                self._console.print("Still starting. The first run has to compile its inner loops.")
             return
         read, tracked = report.stages["acquisition"].counters, report.stages["tactical"].counters
         self._progress.update(

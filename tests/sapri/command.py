@@ -1,6 +1,7 @@
 """Runs the `sapri` command as a user does."""
 
 import json
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ SAPRI = str(Path(sys.executable).with_name("sapri"))
 
 def sapri(*arguments, status=0, **options):
     done = subprocess.run([SAPRI, *map(str, arguments)], capture_output=True, text=True, **options)
+    done.stderr = re.sub(r"(?m)^Compiling .*\n", "", done.stderr)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
@@ -20,7 +22,7 @@ def refusal(*arguments):
     """The one line with which bad input is refused."""
     done = sapri(*arguments, status=2)
     assert done.stdout == ""
-    (line,) = (line for line in done.stderr.splitlines() if not line.startswith("Still"))
+    (line,) = done.stderr.splitlines()
     return line
 
 
