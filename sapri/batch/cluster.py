@@ -2,7 +2,9 @@
 
 import io
 import logging
+import time
 import warnings
+from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from contextlib import closing
 from dataclasses import replace
@@ -17,10 +19,11 @@ from sapri.batch.job import HARVEST, RELEASE, RESULTS, Job, stamps
 from sapri.batch.workers import Progress, Worker
 
 CONNECT_S = 15
+WORKERLESS_S = 600
 
 
 class ClusterPool:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, tell: Callable[[str], None]) -> None:
         try:
             import distributed
         except ImportError:
@@ -33,15 +36,24 @@ class ClusterPool:
             self._client = self._dask.Client(address, timeout=CONNECT_S, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"--scheduler {address}: cannot connect: {error}") from None
-        self._address = address
+        self._address, self._tell = address, tell
+        self._empty_since_s: float | None = None
         self._tasks: set[Any] = set()
 
     def room(self) -> int:
         """Follows a cluster that grows. One without workers gets a job too, since it may start them then."""
         try:
-            return 1 + int(sum(self._client.nthreads().values()))
+            threads = int(sum(self._client.nthreads().values()))
         except Exception as error:
             raise RunError(f"--scheduler {self._address}: the scheduler is lost: {error}") from None
+        if threads:
+            self._empty_since_s = None
+        elif self._empty_since_s is None:
+            self._empty_since_s = time.monotonic()
+            self._tell(f"{self._address} has no workers. Waiting up to {WORKERLESS_S} s for one.")
+        elif time.monotonic() - self._empty_since_s > WORKERLESS_S:
+            raise RunError(f"--scheduler {self._address}: no workers; start one and run this again")
+        return 1 + threads
 
     def submit(self, job: Job, folder: Path, progress: Progress) -> Future[None]:
         model, coastline = job.config.recognition.model, job.config.plots.coastline

@@ -16,6 +16,7 @@ from sapri.recording.description import REPLAYED_TABLES, describe
 PLOTS, TARGETS, TRAFFIC, HARVEST = "plots.jsonl", "targets.jsonl", "traffic.json", "harvest"
 RESULTS = (PLOTS, TARGETS, TRAFFIC)
 RELEASE = version("sapri")
+TRAFFIC_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Job:
         description, coastline = describe(self.config), self.config.plots.coastline
         description.settings["recognition"]["model"] = description.model_sha256
         description.settings["plots"]["coastline"] = coastline and stamps((coastline,))
-        facts = [RELEASE, stamps(self.files), description.settings, self.close_m]
+        facts = [RELEASE, TRAFFIC_VERSION, stamps(self.files), description.settings, self.close_m]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from pipeline.text import printable
 from sapri.batch.density import Grid
-from sapri.batch.traffic import FINDINGS, Row
+from sapri.batch.traffic import FINDINGS, OTHER_KINDS, Row
 from stages.units import NAUTICAL_MILE_M
 
 MOST_MAPS = 24
@@ -29,9 +29,9 @@ def page(report: Row) -> str:
         files("sapri").joinpath(name, "page.css").read_text("utf-8") for name in ("evaluation", "batch")
     )
     tiles = {
-        "vessel tracks": totals["vessels"],
+        "vessels tracked": totals["vessels"],
         "of them under way": totals["under_way"],
-        "tracks without AIS": totals["without_ais"],
+        "of them without AIS": totals["without_ais"],
         "known only from AIS": totals["ais_only"],
         "close encounters": totals["encounters"],
     }
@@ -43,7 +43,7 @@ def page(report: Row) -> str:
 {_span(totals["data_s"])} of radar data</p><h1>Traffic report</h1></header><main>
 <div class="tiles">{"".join(f"<p><b>{count:,}</b>{what}</p>" for what, count in tiles.items())}</div>
 {faults and f'<section class="faults"><h2>Left out</h2><ul>{faults}</ul></section>'}
-{_classes(report["classes"])}{_maps(report["density"])}{_encounters(report)}{_silent(report)}
+{_classes(report["classes"], totals)}{_maps(report["density"])}{_encounters(report)}{_silent(report)}
 {_recordings(report["recordings"])}</main></body></html>
 """
 
@@ -69,7 +69,7 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], words: int = 
     return table(first) + more if first else ""
 
 
-def _classes(classes: Row) -> str:
+def _classes(classes: Row, totals: Row) -> str:
     most = max((sum(counts.values()) for counts in classes.values()), default=1)
 
     def row(name: str, counts: Row) -> list[str]:
@@ -81,12 +81,13 @@ def _classes(classes: Row) -> str:
         return [_text(name), f'<div class="bar">{bar}</div>', *(f"{n:,}" for n in figures)]
 
     keys = zip(("With AIS", "Without AIS", "Undecided"), _COLOURS, strict=True)
-    headings = ["Class", "", "Tracks", *(f'<span style="color:{c}">■</span> {name}' for name, c in keys)]
+    headings = ["Class", "", "Vessels", *(f'<span style="color:{c}">■</span> {name}' for name, c in keys)]
     note = (
-        "Confirmed radar tracks. Those with one MMSI count once in a recording; any other counts again "
-        "if its track breaks. Still tracks may be buoys or shore. "
-        "Undecided: AIS was not heard for long enough to tell."
-    )
+        "Radar tracks that AIS names, or that were seen steadily under way. One without an MMSI counts again "
+        "if its track breaks. Undecided: AIS was not heard for long enough to tell. "
+        "Not counted as traffic: {still:,} still (buoys, shore, or at anchor without AIS), "
+        "{fleeting:,} too faint or brief to judge, and {non_vessel:,} classed as no vessel."
+    ).format(**totals)
     return _section("Counts by class", note, _table(headings, (row(*item) for item in classes.items())))
 
 
@@ -160,7 +161,6 @@ def _silent(report: Row) -> str:
     rows = (
         [
             _called(each),
-            "under way" if each["under_way"] else "still",
             _text(each["recording"]),
             _time(each["first_time"]),
             _place(each["lat"], each["lon"]),
@@ -169,10 +169,10 @@ def _silent(report: Row) -> str:
         ]
         for each in report["without_ais"]
     )
-    note = "Tracks that no AIS vessel matched, although AIS was being heard. Those under way come first."
+    note = "Vessels under way that no AIS report matched, although AIS was being heard."
     note += _cut(len(report["without_ais"]), report["totals"]["without_ais"])
-    headings = ("Vessel", "Motion", "Recording", "First seen, UTC", "Last position", "Length", "Tracked")
-    return _section("Vessels without AIS", note, _table(headings, rows, words=3))
+    headings = ("Vessel", "Recording", "First seen, UTC", "Last position", "Length", "Tracked")
+    return _section("Vessels without AIS", note, _table(headings, rows, words=2))
 
 
 def _recordings(recordings: list[Row]) -> str:
@@ -183,10 +183,11 @@ def _recordings(recordings: list[Row]) -> str:
             + "".join(f"<small>{_text(warning)}</small>" for warning in each["warnings"]),
             _span(each["data_s"]),
             *(f"{each[key]:,}" for key in ("plots", "vessels", "without_ais", "encounters")),
+            f"{sum(each[kind] for kind in OTHER_KINDS):,}",
         ]
         for each in recordings
     )
-    headings = ("Name", "Data", "Plots", "Tracks", "Without AIS", "Encounters")
+    headings = ("Name", "Data", "Plots", "Vessels", "Without AIS", "Encounters", "Other tracks")
     return _section("Recordings", "Each has files of its plots, targets and traffic.", _table(headings, rows))
 
 

@@ -63,7 +63,8 @@ class Batch:
                     self._under_way[future] = (*due, draft)
                     while len(self._under_way) >= pool.room() and not stop.is_set():
                         self._collect()
-            while self._under_way and not stop.is_set():
+            while pool and self._under_way and not stop.is_set():
+                pool.room()
                 self._collect()
 
     def results(self, kind: str) -> list[tuple[Files, Path]]:

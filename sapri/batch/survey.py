@@ -3,6 +3,7 @@
 import cmath
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,14 @@ import orjson
 from scipy.spatial import KDTree
 
 from sapri.batch.density import Grid
+from sapri.batch.job import TRAFFIC_VERSION
 from stages.messages import NON_VESSEL, UNKNOWN
 
-VERSION = 1
 STEP_S = 5.0
 UNDER_WAY_MPS = 1.0
 LEAST_MOVING_SHARE = 0.25
 LONGEST_GAP_S = 60.0
+STEADY_ECHOES, STEADY_TURNS = 10, 12
 
 Row = dict[str, Any]
 
@@ -36,6 +38,24 @@ class _Target:
     reports: int = 0
     moving: int = 0  # of the reports
     place: tuple[float | None, float | None] = (None, None)
+    echoes: int = 0  # a bit for each recent turn
+    strides: int = 0  # likewise, for echoes under way
+    steady: bool = False
+    sailed: bool = False
+
+    @property
+    def kind(self) -> str:
+        """Shore and clutter make tracks too, but seldom ones that both move and show on most turns."""
+        if self.mmsi or (self.sailed and self.label != NON_VESSEL):
+            return "vessel"
+        if self.label == NON_VESSEL:
+            return "non_vessel"
+        return "still" if self.steady else "fleeting"
+
+    @property
+    def label(self) -> str | None:
+        known = (name for name, _ in self.classes.most_common() if name != UNKNOWN)
+        return next(known, UNKNOWN) if self.classes else None
 
     def take(self, row: Row) -> None:
         self.last_s, self.place = row["time"], (row["lat"], row["lon"])
@@ -46,27 +66,32 @@ class _Target:
         if row["has_track"]:
             self.classes[row["class"]] += 1
             self.length_m = row["length_m"] or self.length_m
+            self.echoes = _shifted(self.echoes, not row["coasting"])
+            self.strides = _shifted(self.strides, not row["coasting"] and _is_under_way(row))
+            self.steady |= self.echoes.bit_count() >= STEADY_ECHOES
+            self.sailed |= self.strides.bit_count() >= STEADY_ECHOES
 
     def join(self, other: "_Target") -> None:
         self.classes += other.classes
         self.reports += other.reports
         self.moving += other.moving
+        self.sailed |= other.sailed
         self.name, self.length_m = self.name or other.name, self.length_m or other.length_m
         self.first_s = min(self.first_s, other.first_s)
         if other.last_s > self.last_s:
             self.last_s, self.place = other.last_s, other.place
 
     def plain(self) -> Row:
-        known = [name for name, _ in self.classes.most_common() if name != UNKNOWN]
         heard = "matched" if self.classes else "ais_only"
         return {
             "id": self.id,
-            "class": (known or [UNKNOWN])[0] if self.classes else None,
+            "kind": self.kind,
+            "class": self.label,
             "ais": heard if self.mmsi else "no_ais" if self.silent else "undecided",
             "mmsi": self.mmsi,
             "name": self.name,
             "length_m": self.length_m,
-            "under_way": self.moving >= LEAST_MOVING_SHARE * self.reports,
+            "under_way": self.sailed or self.moving >= LEAST_MOVING_SHARE * self.reports,
             "first_time": self.first_s,
             "last_time": self.last_s,
             "lat": self.place[0],
@@ -116,36 +141,48 @@ class _Meetings:
 
 
 def survey(path: Path, close_m: float) -> Row:
+    """Reads twice, since only a whole track shows whether it is a vessel."""
     targets: dict[int, _Target] = {}
+    for row in _confirmed(path):
+        if row["id"] not in targets:
+            targets[row["id"]] = _Target(row["id"], row["time"], row["time"])
+        targets[row["id"]].take(row)
+    vessels = _vessels(targets)
+    last_s = {number: math.inf for number, target in vessels.items() if target.kind == "vessel"}
     grids = {frame: Grid(frame) for frame in ("earth", "north_up", "bow_up")}
     meetings = _Meetings(close_m)
-    with path.open("rb") as file:
-        for row in map(orjson.loads, file):
-            if row["status"] != "tracking" and not (row["status"] == "acquiring" and row["mmsi"]):
-                continue
-            target = targets.setdefault(row["id"], _Target(row["id"], row["time"], row["time"]))
-            since_s = row["time"] - target.last_s
-            target.take(row)
-            if row["class"] == NON_VESSEL or None in (row["range_m"], row["bearing_deg"]):
-                continue
-            meetings.take(row)
-            if row["has_track"] and 0.001 <= since_s <= LONGEST_GAP_S:
-                if row["lat"] is not None:
-                    grids["earth"].add_place(row["lat"], row["lon"], since_s)
-                else:
-                    frame = "north_up" if row["bearing_ref"] == "true" else "bow_up"
-                    grids[frame].add_offset(_offset(row), since_s)
+    for row in _confirmed(path):
+        if row["id"] not in last_s or None in (row["range_m"], row["bearing_deg"]):
+            continue
+        since_s, last_s[row["id"]] = row["time"] - last_s[row["id"]], row["time"]
+        meetings.take(row)
+        if row["has_track"] and 0.001 <= since_s <= LONGEST_GAP_S:
+            if row["lat"] is not None:
+                grids["earth"].add_place(row["lat"], row["lon"], since_s)
+            else:
+                frame = "north_up" if row["bearing_ref"] == "true" else "bow_up"
+                grids[frame].add_offset(_offset(row), since_s)
     meetings.settle()
     used = [grid for grid in grids.values() if grid.cells]
     for grid in used:
         grid.fit()
-    vessels = _vessels(targets)
     return {
-        "version": VERSION,
-        "vessels": [vessel.plain() for number, vessel in vessels.items() if vessel.id == number],
+        "version": TRAFFIC_VERSION,
+        "tracks": [vessel.plain() for number, vessel in vessels.items() if vessel.id == number],
         "encounters": _encounters(meetings, vessels),
         "density": [grid.plain() for grid in used],
     }
+
+
+def _confirmed(path: Path) -> Iterator[Row]:
+    with path.open("rb") as file:
+        for row in map(orjson.loads, file):
+            if row["status"] == "tracking" or (row["status"] == "acquiring" and row["mmsi"]):
+                yield row
+
+
+def _shifted(recent: int, newest: bool) -> int:
+    return (recent << 1 | newest) % (1 << STEADY_TURNS)
 
 
 def _vessels(targets: dict[int, _Target]) -> dict[int, _Target]:

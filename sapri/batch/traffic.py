@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from sapri.batch.density import Grid
-from stages.messages import NON_VESSEL
 
-VERSION = 1
+VERSION = 2
 MOST_LISTED = 200
 FINDINGS = ("matched", "no_ais", "undecided")
+OTHER_KINDS = ("still", "fleeting", "non_vessel")
 
 Row = dict[str, Any]
 
@@ -23,16 +23,14 @@ class Traffic:
         self._grids: list[Grid] = []
 
     def add(self, name: str, files: list[str], traffic: Row) -> None:
-        by_id = {vessel["id"]: vessel for vessel in traffic["vessels"]}
+        by_id = {vessel["id"]: vessel for vessel in traffic["tracks"]}
         tracked = [vessel for vessel in by_id.values() if vessel["ais"] != "ais_only"]
-        vessels = [vessel for vessel in tracked if vessel["class"] != NON_VESSEL or vessel["mmsi"]]
-        for vessel in tracked:
+        vessels = [vessel for vessel in tracked if vessel["kind"] == "vessel"]
+        for vessel in vessels:
             self._classes[vessel["class"]][vessel["ais"]] += 1
         silent = [{"recording": name, **vessel} for vessel in vessels if vessel["ais"] == "no_ais"]
         self._silent += silent
-        self._silent.sort(
-            key=lambda vessel: (not vessel["under_way"], vessel["first_time"] - vessel["last_time"])
-        )
+        self._silent.sort(key=lambda vessel: vessel["first_time"] - vessel["last_time"])
         self._encounters += [
             {"recording": name, **each, "vessels": [by_id.get(number) for number in each["ids"]]}
             for each in traffic["encounters"]
@@ -48,6 +46,7 @@ class Traffic:
             {"name": name, "files": files}
             | {key: traffic[key] for key in ("data_s", "turns", "plots", "warnings")}
             | {"vessels": len(vessels), "ais_only": len(by_id) - len(tracked)}
+            | {kind: sum(each["kind"] == kind for each in tracked) for kind in OTHER_KINDS}
             | {"under_way": sum(vessel["under_way"] for vessel in vessels)}
             | {"without_ais": len(silent), "encounters": len(traffic["encounters"])}
         )
@@ -58,7 +57,9 @@ class Traffic:
         return {
             "version": VERSION,
             "close_m": self._close_m,
-            "totals": {key: round(sum(each[key] for each in self._recordings), 3) for key in summed},
+            "totals": {
+                key: round(sum(each[key] for each in self._recordings), 3) for key in (*summed, *OTHER_KINDS)
+            },
             "classes": {name: {key: counts[key] for key in FINDINGS} for name, counts in classes},
             "encounters": self._encounters,
             "without_ais": self._silent,

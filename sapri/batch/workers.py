@@ -21,7 +21,7 @@ Progress = Callable[[float], None]
 
 class Pool(Protocol):
     def room(self) -> int:
-        """How many jobs to have under way."""
+        """How many jobs to have under way. Raises RunError if those can never end."""
 
     def submit(self, job: Job, folder: Path, progress: Progress) -> Future[None]:
         """The future ends with the results in `folder`, or with a RunError."""

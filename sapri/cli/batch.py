@@ -114,7 +114,7 @@ def _pool(jobs: int | None, scheduler: str | None) -> "Pool":
     return (
         LocalPool(jobs or len(psutil.Process().cpu_affinity()))
         if scheduler is None
-        else ClusterPool(scheduler)
+        else ClusterPool(scheduler, lambda line: print(printable(line), file=sys.stderr, flush=True))
     )
 
 
@@ -130,7 +130,8 @@ def _lines(summary: dict[str, Any]) -> list[str]:
         lines.append(f"Harvest: {summary['harvest']}")
     closing_lines = (
         "{done:,} done, {kept:,} kept from before and {faults:,} failed, in {wall_s:.1f} s.",
-        "Vessel tracks: {vessels:,}. Without AIS: {without_ais:,}. Close encounters: {encounters:,}.",
+        "Vessels: {vessels:,}. Without AIS: {without_ais:,}. Close encounters: {encounters:,}.",
+        "Other tracks: {still:,} still, {fleeting:,} faint or brief, {non_vessel:,} classed as no vessel.",
         "Report: {report}",
     )
     return lines + [line.format(**summary, faults=len(summary["failed"])) for line in closing_lines]

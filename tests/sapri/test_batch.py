@@ -212,6 +212,22 @@ def test_a_cluster_without_dask_names_the_extra(tmp_path, monkeypatch):
 
 
 @pytest.mark.peer
+def test_a_cluster_without_workers_is_told_and_given_up(tmp_path):
+    script = "import sapri.batch.cluster as c, sapri.cli; c.WORKERLESS_S = 0; sapri.cli.main()"
+    inputs = scans(tmp_path / "a.csv"), "-o", tmp_path / "out", "--scheduler", "tcp://127.0.0.1:8786"
+    dask = Path(sys.executable).with_name("dask"), "scheduler", "--host", "127.0.0.1", "--no-dashboard"
+    with hosts(1), subprocess.Popen([*dask, "--dashboard-address", "127.0.0.1:0"], cwd=tmp_path) as scheduler:
+        try:
+            line = sys.executable, "-c", script, "batch", *inputs
+            done = subprocess.run(line, capture_output=True, text=True, timeout=60, check=False)
+        finally:
+            scheduler.kill()
+    waiting, fault = done.stderr.splitlines()
+    assert "has no workers. Waiting" in waiting
+    assert (done.returncode, fault.endswith("no workers; start one and run this again")) == (1, True)
+
+
+@pytest.mark.peer
 def test_a_cluster_gives_the_same_files_also_when_a_worker_is_killed(tmp_path):
     archive, address = tmp_path / "archive", "tcp://127.0.0.1:8786"
     archive.mkdir()

@@ -65,18 +65,38 @@ def test_counts_encounters_and_silent_vessels(report):
             track(7, 100, 5, status="acquiring"),
         ]
     )
-    assert found["classes"] == {
-        "small": {"matched": 1, "no_ais": 1, "undecided": 1},
-        "non_vessel": {"matched": 0, "no_ais": 1, "undecided": 0},
-    }
+    assert found["classes"] == {"small": {"matched": 1, "no_ais": 1, "undecided": 0}}
     assert [(each["ids"], each["distance_m"], each["time"]) for each in found["encounters"]] == [
         ((1, 3), 40, 101),
         ((None, 4), 300, 100),
     ]
     assert [each["id"] for each in found["without_ais"]] == [3]
-    assert [found["totals"][key] for key in ("vessels", "under_way", "ais_only")] == [3, 2, 1]
+    assert [found["totals"][key] for key in ("vessels", "under_way", "ais_only")] == [2, 2, 1]
     assert "<i>" not in page(found)
     assert "&lt;i&gt; (small)" in page(found)
+
+
+def test_buoys_and_clutter_are_no_traffic(report):
+    def seen(every, rows):
+        return (row | {"coasting": not every(turn)} for turn, row in enumerate(rows))
+
+    vessels = [
+        list(seen(lambda turn: turn % 8, track(1, 3000 - 1000j, 10j, ais="no_ais"))),
+        # At anchor for most of the time.
+        [*track(2, 5000, 0, times=range(0, 170, 2)), *track(2, 4150, 5, times=range(170, 201, 2))],
+        list(track(3, 2000, 0, mmsi=7)),
+    ]
+    others = [
+        track(4, 3100, 0, ais="no_ais"),
+        seen(lambda turn: turn % 2, track(5, 3000 + 1000j, -10j, ais="no_ais")),
+        track(6, 100, 2, times=range(0, 10, 2), ais="no_ais"),
+        track(7, 200, 2, ais="no_ais", **{"class": "non_vessel"}),
+    ]
+    found, clean = report(vessels + others), report(vessels)
+    assert [found["totals"][key] for key in ("vessels", "still", "fleeting", "non_vessel")] == [3, 1, 2, 1]
+    assert [each["id"] for each in found["without_ais"]] == [1]
+    for part in ("classes", "encounters", "density"):
+        assert found[part] == clean[part]
 
 
 def test_distant_waters_get_a_map_each_and_longitude_180_splits_none(report):
