@@ -16,12 +16,14 @@ from pipeline.text import printable
 from sapri.cli.options import AsJson
 
 if TYPE_CHECKING:
+    from sapri.simulator import Radar, Scene
     from sapri.simulator.traffic import Traffic
 
 
 class SceneName(StrEnum):
     DEMO = "demo"
     RANDOM = "random"
+    TRAFFIC = "traffic"
 
 
 class StyleName(StrEnum):
@@ -56,7 +58,9 @@ def simulate(
     speed: Annotated[float | None, _between(0.001, 1000, "X", "Send at X times real time.")] = None,
     turns: Annotated[int, _between(1, 1_000_000, "N", "Turns of the antenna.")] = 24,
     seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives another sea.")] = 0,
-    scene: Annotated[SceneName, Option(help="The demo's ships, or up to 60 by the seed.")] = SceneName.DEMO,
+    scene: Annotated[
+        SceneName, Option(help="The demo's ships, a random coast, or traffic to learn from.")
+    ] = SceneName.DEMO,
     spokes: Annotated[int, _between(128, 8192, "N", "Spokes in a turn.")] = 2048,
     cells: Annotated[int, _between(64, 8192, "N", "Cells in a spoke.")] = 1024,
     cell_m: Annotated[float, _between(0.25, 200, "M", "The depth of a cell, in metres.")] = 6.0,
@@ -64,6 +68,7 @@ def simulate(
     beam_deg: Annotated[float, _between(0.2, 10, "DEG", "The width of the beam.")] = 1.2,
     bits: Annotated[int, Option(metavar="4|8", help="Bits in a cell.")] = 8,
     style: Annotated[StyleName, Option(help="How power becomes video.")] = StyleName.LINEAR,
+    bearing_error_deg: Annotated[float, _between(-180, 180, "DEG", "Show echoes so far clockwise.")] = 0.0,
     as_json: AsJson = False,
 ) -> None:
     """Write or send a simulated sea: ASTERIX CAT240 video, NMEA 0183 and AIS, with its ground truth."""
@@ -74,9 +79,7 @@ def simulate(
     if bits not in (4, 8):
         raise InputError(f"--bits must be 4 or 8, not {bits}")
 
-    import numpy as np
-
-    from sapri.simulator import DEMO_RADAR, demo_scene, random_scene
+    from sapri.simulator import DEMO_RADAR
     from sapri.simulator.traffic import Traffic
 
     radar = replace(
@@ -89,8 +92,9 @@ def simulate(
         beam_deg=beam_deg,
         bits=4 if bits == 4 else 8,
         style=style.value,
+        bearing_error_deg=bearing_error_deg,
     )
-    sea = demo_scene(seed) if scene is SceneName.DEMO else random_scene(np.random.default_rng(seed), radar)
+    sea = _scene(scene, seed, radar)
     traffic = Traffic(sea, radar, turns)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
     if path := file or output:
@@ -106,6 +110,16 @@ def simulate(
         "sentences": traffic.counts["nmea"],
     }
     print(json.dumps(report) if as_json else printable(_sentence(report)))
+
+
+def _scene(name: SceneName, seed: int, radar: "Radar") -> "Scene":
+    import numpy as np
+
+    from sapri.simulator import demo_scene, random_scene, traffic_scene
+
+    if name is SceneName.TRAFFIC:
+        return traffic_scene(seed, radar, vessels=70, silent=1 / 3, wrong_type=0.05)
+    return demo_scene(seed) if name is SceneName.DEMO else random_scene(np.random.default_rng(seed), radar)
 
 
 def _write(traffic: "Traffic", path: Path, truth: Path) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from sapri.simulator.scene import Land, Leg, Own, Radar, Scene, Shower, Style, V
 from sapri.simulator.truth import Truth
 
 SEPARATE_FOR_S = 15.0
-MMSIS_PER_SEED = 1000
+MMSIS_PER_SEED, FLEETS = 1000, 99_000
 
 
 def random_radar(rng: np.random.Generator) -> Radar:
@@ -80,7 +80,7 @@ def traffic_scene(
     scene = Scene(
         own=Own(rng.uniform(0, 360), min(4.0, radar.range_m / 600)),
         weather=Weather(sea_db=6, sea_reach_m=0.1 * radar.range_m),
-        start_s=Scene.start_s + 3600 * seed,
+        start_s=Scene.start_s + 3600 * (seed % FLEETS),
         seed=seed,
     )
     fleet = list(_scatter_vessels(rng, radar, Truth(scene), min(vessels, MMSIS_PER_SEED)))
@@ -94,7 +94,7 @@ def traffic_scene(
         true_decade = SHIP_TYPES[fleet[index].type].ais_code // 10
         codes = [kind.ais_code for kind in SHIP_TYPES.values() if kind.ais_code // 10 not in (0, true_decade)]
         fleet[index] = replace(fleet[index], ais_type=int(rng.choice(codes)))
-    first = FIRST_MMSI + MMSIS_PER_SEED * (seed % 99_000)
+    first = FIRST_MMSI + MMSIS_PER_SEED * (seed % FLEETS)
     return replace(scene, vessels=tuple(replace(each, mmsi=first + n) for n, each in enumerate(fleet)))
 
 
