@@ -47,12 +47,16 @@ def origin_of(directory: RunDirectory, stage: str) -> Origin:
 
 
 def check_stage(stage: str, stages: tuple[str, ...]) -> None:
+    if stage == "harvester":
+        raise InputError("the harvester puts out nothing to tap; `sapri inspect STORE` shows what it kept")
     if stage not in stages:
-        raise InputError(f"no stage is called {stage!r}; there are {', '.join(stages)}")
+        others = ", ".join(each for each in stages if each != "harvester")
+        raise InputError(f"no stage is called {stage!r}; there are {others}")
 
 
 def watch(directory: RunDirectory, stage: str, *, drawn: bool = False) -> Stream:
     """It begins with a lull, once it has connected."""
+    check_stage(stage, directory.stages)
     companion = Companion(stage, drawn=drawn)
     with ExitStack() as taps:
         tap = taps.enter_context(Tap(directory, stage, QUEUE))
