@@ -25,9 +25,9 @@ def align(
 ) -> None:
     """Measure the radar's bearing and range error against AIS, and print the settings that correct it."""
     from sapri.harvest.alignment import LEAST_VESSELS, alignment
-    from sapri.harvest.store import is_store, read_store
+    from sapri.harvest.store import is_database, read_store
 
-    if stores := [path for path in inputs if is_store(path)]:
+    if stores := [path for path in inputs if is_database(path)]:
         if len(inputs) > 1 or config or stream:
             raise InputError(
                 f"{stores[0]}: a harvest store goes alone, without --config, --stream or other files"
@@ -52,7 +52,8 @@ def align(
     print("[acquisition]")
     for (key, (value, margin)), digits in zip(corrections.items(), (2, 1), strict=True):
         remark = ", so it cannot be told from 0" * (abs(value) <= margin)
-        print(f"{key} = {value:z.{digits}f}  # give or take {margin:.{digits}f} (95%){remark}")
+        shown = max(margin, 10**-digits)  # never "give or take 0.00"
+        print(f"{key} = {value:z.{digits}f}  # give or take {shown:.{digits}f} (95%){remark}")
 
 
 def _harvested(inputs: list[Path], config: Path | None, stream: str | None) -> "Harvest":

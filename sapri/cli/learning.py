@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from sapri.training import Recipe
 
 STORE_HELP = "A harvest store."
+WHY_FEW_UNKNOWN = (
+    "The default model only tells sizes, so it calls almost nothing unknown. "
+    "Harvest again with a model from sapri train, promoted or given as --model"
+)
 
 
 def refuse_options(path: Path, **options: object) -> None:
@@ -28,12 +32,12 @@ def train(paths: list[Path], output: Path, recipe: "Recipe", seed: int, as_json:
 
     from sapri.cli.reporting import progress, say
     from sapri.datasets.review import is_review, read_review
-    from sapri.harvest.store import is_store
+    from sapri.harvest.store import held_back, is_database
     from sapri.learning.syllabus import listed
     from sapri.learning.teaching import teach
-    from sapri.learning.vessels import held_back, read_vessels
+    from sapri.learning.vessels import read_vessels
 
-    stores, folders = list(filter(is_store, paths)), list(filter(is_review, paths))
+    stores, folders = list(filter(is_database, paths)), list(filter(is_review, paths))
     for path in paths:
         if path not in stores[:1] + folders[:1]:
             cause = "only one store and one folder from sapri review go together"
@@ -156,17 +160,19 @@ def review(
 ) -> None:
     """Group the echoes that came out unknown into folders of chips, to rename and train on."""
     from sapri.cli.reporting import aligned, say
-    from sapri.datasets.review import export
+    from sapri.datasets.review import REST, export
     from sapri.harvest.store import read_unknown
 
     if not len(echoes := read_unknown(store)):
-        raise InputError(f"{store}: holds no unknown echoes")
+        raise InputError(f"{store}: holds no unknown echoes. {WHY_FEW_UNKNOWN}")
     counts = export(echoes, output, vigilance)
     if as_json:
         print(json.dumps({"folders": counts}))
         return
+    say(*aligned([("folder", "chips"), *((name, str(count)) for name, count in counts.items())], words=1))
+    if set(counts) == {REST}:
+        say(f"Too few are alike to form a group. {WHY_FEW_UNKNOWN}, or lower --vigilance.")
     say(
-        *aligned([("folder", "chips"), *((name, str(count)) for name, count in counts.items())], words=1),
         "Rename the folders that you recognise; call clutter and land non_vessel. Then:",
         f"  sapri train {shlex.quote(str(output))} {shlex.quote(str(store))} -o MODEL",
     )

@@ -69,11 +69,11 @@ def train(
     from sapri.evaluation.protocol import describe
     from sapri.evaluation.tables import data_sentence
     from sapri.evaluation.tallies import tally
-    from sapri.harvest.store import is_store
+    from sapri.harvest.store import is_database
     from sapri.training import train_members
 
     data, chosen = paths[0], _recipe(recipe, members, combiner, features)
-    if len(paths) > 1 or is_store(data) or (not holds_scenes(data) and is_review(data)):
+    if len(paths) > 1 or is_database(data) or (not holds_scenes(data) and is_review(data)):
         learning.refuse_options(data, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
         learning.train(paths, output, chosen, seed, as_json)
         return
@@ -150,10 +150,10 @@ def evaluate(
     from sapri.cli import learning
     from sapri.datasets import Data
     from sapri.datasets.scenes import holds_scenes
-    from sapri.harvest.store import is_store
+    from sapri.harvest.store import is_database
 
     chosen = _with_thresholds(_recipe(recipe, members, combiner, features), high=reject_high, low=reject_low)
-    if is_store(data):
+    if is_database(data):
         learning.refuse_options(data, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
         learning.refuse_options(data, report=report, rank_features=rank_features)
         learning.evaluate(data, chosen, repeats or 4, seed, as_json)

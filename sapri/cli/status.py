@@ -32,10 +32,11 @@ def status(
 def check(
     config: Annotated[Path, Argument(metavar="CONFIG", help="Settings, in TOML.")], as_json: AsJson = False
 ) -> None:
-    """Check a configuration, its model and its coastline, and start nothing."""
+    """Check a configuration, its model, coastline and harvest store, and start nothing."""
     from pipeline.stage import Source
     from sapri.chain import radar_chain
     from sapri.cli.running import configure
+    from sapri.harvest.store import check_readable
     from stages.tactical.outputs.line_file import is_stdout
 
     settings = configure(config, live=True)
@@ -44,14 +45,24 @@ def check(
         if not is_stdout(file):
             _check_writable(file if file.exists() else file.parent, file)
     if folder := settings.recorder.directory:
-        _check_writable(
-            next(each for each in (folder, *folder.parents) if each.exists()), folder, is_folder=True
-        )
+        _check_folder(folder, folder)
+    if store := settings.harvest.store:
+        _check_folder(store.resolve().parent, store)  # SQLite keeps its journal there
+        if os.access(store, os.F_OK):
+            _check_writable(store, store)
+            if store.stat().st_size:
+                check_readable(store)
     if settings.plots.coastline:
         from stages.segmentation.coastline import Coastline
 
         Coastline(settings.plots.coastline)
     print(json.dumps({"valid": True}) if as_json else printable(f"{config}: valid"))
+
+
+def _check_folder(folder: Path, wanted: Path) -> None:
+    """One that is absent will be made."""
+    nearest = next(each for each in (folder, *folder.parents) if os.access(each, os.F_OK))
+    _check_writable(nearest, wanted, is_folder=True)
 
 
 def _check_writable(path: Path, wanted: Path, *, is_folder: bool = False) -> None:

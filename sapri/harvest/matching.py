@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sapri.harvest.pairs import Pairs
-from stages.messages import Floats, Integers
+from stages.messages import Flags, Floats, Integers
 
 MOST_DEG, MOST_M = 10.0, 200.0  # the misalignment that is searched
 GRID_DEG, GRID_M = np.linspace(-MOST_DEG, MOST_DEG, 101), np.linspace(-MOST_M, MOST_M, 81)
@@ -89,6 +89,14 @@ def sure_matches(pairs: Pairs, shift: Shift) -> tuple[Integers, Integers]:
     chance = ((around[rows] & same_pass).sum(axis=1) - 1) * gate_share
     alone = ((rivals[rows] & same_pass).sum(axis=1) == 1) & (chance < MOST_CHANCE)
     return rows[alone], columns[alone]
+
+
+def may_belong(pairs: Pairs, shift: Shift | None) -> Flags:
+    """The pairs that cannot be ruled out."""
+    if shift is None:
+        return pairs.within(0, 0, WINDOW_DEG, WINDOW_M)
+    off_deg = pairs.plots.width_deg / 2 + RIVAL_GATE * pairs.sigma_deg
+    return pairs.within(*shift, off_deg, pairs.plots.depth_m / 2 + RIVAL_GATE * pairs.sigma_m)
 
 
 def _density(grid: Floats, means: Floats, sigmas: Floats) -> Floats:

@@ -13,10 +13,10 @@ from pipeline.messages import Message, Tick
 from pipeline.stage import Counters, Stage
 from sapri.config import Config
 from sapri.harvest import store
-from sapri.harvest.matching import Shift, ShiftFinder, sure_matches
+from sapri.harvest.matching import Shift, ShiftFinder, may_belong, sure_matches
 from sapri.harvest.pairs import Pairs
 from sapri.harvest.reports import Reports
-from stages.messages import AisReport, Classified, Features, OwnShip, Plots
+from stages.messages import AisReport, Classified, Features, Flags, OwnShip, Plots
 
 HOLD_S = 15.0  # an echo waits for the reports that follow it: half the interval of class B
 LONGEST_TURN_S = 10.0
@@ -41,6 +41,7 @@ class Harvester(Stage):
         self._reports, self._finder = Reports(), ShiftFinder()
         self._unclassified: deque[Features] = deque()
         self._turns: deque[list[Features]] = deque()
+        self._is_unknown: deque[Flags] = deque()  # for each batch of those turns
         self._before: list[Features] = []  # the turn that was matched last
         self._matches: deque[store.Matches] = deque(maxlen=MOST_WAITING)
         self._unknowns: deque[store.Unknowns] = deque(maxlen=MOST_WAITING)
@@ -98,11 +99,8 @@ class Harvester(Stage):
             self._turns[-1].append(batch)
         else:
             self._turns.append([batch])
-        rows = np.flatnonzero((classified.label < 0) & ~plots.land & ~plots.clipped)
-        if len(rows) and classified.members:
-            rows = np.random.default_rng(batch.batch).permutation(rows)[:UNKNOWN_PER_BATCH]
-            columns = plots.time_s[rows], plots.range_m[rows], np.full(len(rows), sweep.cell_m)
-            self._unknowns.append(store.Unknowns(*columns, batch.measures[rows], batch.chips[rows]))
+        is_unknown = (classified.label < 0) & ~plots.land & ~plots.clipped
+        self._is_unknown.append(is_unknown & bool(classified.members))
 
     def _advance(self, now_s: float) -> None:
         while self._turns and abs(now_s - self._turns[0][-1].sweep.time_s) > HOLD_S:
@@ -113,6 +111,18 @@ class Harvester(Stage):
 
     def _match_oldest(self) -> None:
         turn = self._turns.popleft()
+        spared: Flags = np.zeros(sum(len(batch.plots) for batch in turn), bool)
+        if pairs := self._pairs(turn):
+            if shift := self._finder.update(pairs):
+                self._keep(pairs, shift, turn)
+            # Unknown echoes are trained on too, so none may be of a vessel that models are tested on.
+            held = store.held_back(np.array([vessel.mmsi for vessel in pairs.picture.vessels]))
+            spared |= may_belong(pairs, shift)[held, : len(spared)].any(axis=0)
+        for batch in turn:
+            self._keep_unknown(batch, self._is_unknown.popleft() & ~spared[: len(batch.plots)])
+            spared = spared[len(batch.plots) :]
+
+    def _pairs(self, turn: list[Features]) -> Pairs | None:
         start = turn[0].sweep
         around = [
             batch
@@ -123,14 +133,18 @@ class Harvester(Stage):
         self._before, batches = turn, [*turn, *around]
         plots = [batch.plots for batch in batches if isinstance(batch.plots, Plots)]
         if any(np.isnan(each.heading_deg).any() for each in plots):
-            return
+            return None
         middle_s = (start.time_s + turn[-1].sweep.time_s) / 2
         picture = self._reports.picture(middle_s, max(each.range_m.max() for each in plots))
         if picture is None or len(picture.vessels) * sum(map(len, plots)) > MOST_PAIRS:
-            return
-        pairs = Pairs(picture, batches, [True] * len(turn) + [False] * len(around))
-        if shift := self._finder.update(pairs):
-            self._keep(pairs, shift, turn)
+            return None
+        return Pairs(picture, batches, [True] * len(turn) + [False] * len(around))
+
+    def _keep_unknown(self, batch: Features, wanted: Flags) -> None:
+        if wanted.any() and isinstance(plots := batch.plots, Plots):
+            rows = np.random.default_rng(batch.batch).permutation(np.flatnonzero(wanted))[:UNKNOWN_PER_BATCH]
+            columns = plots.time_s[rows], plots.range_m[rows], np.full(len(rows), batch.sweep.cell_m)
+            self._unknowns.append(store.Unknowns(*columns, batch.measures[rows], batch.chips[rows]))
 
     def _keep(self, pairs: Pairs, shift: Shift, turn: list[Features]) -> None:
         rows, columns = sure_matches(pairs, shift)

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, fields
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +17,14 @@ import numpy as np
 
 from pipeline.errors import InputError
 from sapri.harvest.settings import HarvestSettings
-from stages.messages import CHIP_SIDE, MEASURES, Bytes, Floats, Integers, Singles
+from stages.messages import CHIP_SIDE, MEASURES, Bytes, Flags, Floats, Integers, Singles
 
 VERSION = 1
 MAGIC = b"SapH"  # SQLite's application id
 WAIT_S = 60.0  # for another writer
 MOST_VESSELS = 200_000  # whose particulars wait for an echo
 RANGE_BANDS_PER_OCTAVE, ASPECT_BAND_DEG = 3, 30
+HOLD_BACK_ONE_IN = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,15 +95,26 @@ TRIM_PARTICULARS = """DELETE FROM particulars WHERE (mmsi, name) IN (SELECT mmsi
     WHERE mmsi NOT IN (SELECT mmsi FROM echoes) ORDER BY time_s DESC, mmsi, name LIMIT -1 OFFSET ?)"""
 
 
+def held_back(mmsi: Integers) -> Flags:
+    """By the MMSI alone, so that no model, from any store or seed, ever trains on these vessels."""
+    return np.array([zlib.crc32(b"%d" % each) % HOLD_BACK_ONE_IN == 0 for each in mmsi.tolist()], bool)
+
+
 def is_store(path: Path) -> bool:
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            head = file.read(72)
-    except OSError:
-        return False
-    return head.startswith(b"SQLite format 3\0") and head[68:] == MAGIC
+    return is_database(path) and _head(path)[68:] == MAGIC
+
+
+def is_database(path: Path) -> bool:
+    """Whoever gives one means a store, and reading it says if it is another program's."""
+    return _head(path).startswith(b"SQLite format 3\0")
+
+
+def _head(path: Path) -> bytes:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(72)
+    return b""
 
 
 def check_target(path: Path) -> None:
@@ -109,6 +122,14 @@ def check_target(path: Path) -> None:
     with suppress(OSError):
         if path.exists() and (not path.is_file() or path.stat().st_size) and not is_store(path):
             raise InputError(f"{path}: exists and is not a harvest store, so it will not be overwritten")
+
+
+def check_readable(path: Path) -> None:
+    """Refuse a store that is damaged or of another version."""
+    with _opened(path) as base:
+        if base.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise InputError(f"{path}: the harvest store is damaged")
+        _harvest(base)
 
 
 def read_store(path: Path) -> Harvest:
@@ -180,12 +201,29 @@ def _harvest(base: sqlite3.Connection) -> Harvest:
     latest = "(SELECT value FROM particulars WHERE particulars.mmsi = echoes.mmsi AND name = '{}')"
     query = f"""SELECT {", ".join(each.name for each in fields(Matches))},
         ifnull({latest.format("ship_type")}, 0), {latest.format("length_m")} FROM echoes"""
-    return Harvest(*_columns(Harvest, base.execute(query)))
+    harvest = Harvest(*_columns(Harvest, base.execute(query)))
+    _check_numbers(harvest)
+    return harvest
 
 
 def _unknowns(base: sqlite3.Connection) -> Unknowns:
     query = f"SELECT {', '.join(each.name for each in fields(Unknowns))} FROM unknown"
-    return Unknowns(*_columns(Unknowns, base.execute(query)))
+    unknowns = Unknowns(*_columns(Unknowns, base.execute(query)))
+    _check_numbers(unknowns)
+    return unknowns
+
+
+def _check_numbers(table: Matches | Unknowns) -> None:
+    """SQLite does not notice damage within a value."""
+    if not _is_sound(table).all():
+        raise ValueError("it is damaged, since some of its numbers are not finite")
+
+
+def _is_sound(table: Matches | Unknowns) -> Flags:
+    columns = [table.time_s, table.range_m, table.cell_m]
+    if isinstance(table, Matches):
+        columns += [table.bearing_error_deg, table.range_error_m]
+    return np.asarray(np.isfinite(columns).all(axis=0) & np.isfinite(table.measures).all(axis=1))
 
 
 def _columns(kind: type[Harvest | Unknowns], cursor: sqlite3.Cursor) -> Iterator[Any]:
@@ -203,7 +241,7 @@ def _columns(kind: type[Harvest | Unknowns], cursor: sqlite3.Cursor) -> Iterator
 def _rows(table: Matches | Unknowns, kind: type[Matches | Unknowns], *first: list[int]) -> Iterator[Any]:
     numbers = (getattr(table, each.name).tolist() for each in fields(kind)[:-2])
     blobs = ([row.tobytes() for row in column] for column in (table.measures.astype("<f4"), table.chips))
-    return zip(*first, *numbers, *blobs, strict=True)
+    return compress(zip(*first, *numbers, *blobs, strict=True), _is_sound(table))
 
 
 def _draws(table: Matches | Unknowns) -> list[int]:

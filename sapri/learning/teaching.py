@@ -7,6 +7,7 @@ import numpy as np
 
 from sapri.learning import lengths, syllabus, vessels
 from sapri.learning.amendments import SCREEN, fit_screen
+from sapri.learning.classes import spelled_alike
 from sapri.training import Dataset, Recipe, train_ensemble
 from sapri.training.committee import quietly
 from stages.messages import MEASURES, NON_VESSEL
@@ -24,14 +25,16 @@ class Taught:
 def teach(harvested: Dataset | None, reviewed: Dataset | None, recipe: Recipe, seed: int) -> Taught:
     """Every choice is made on the given echoes alone."""
     seed %= 2**32
-    lessons, parts = [reviewed] if reviewed else [], {}
+    lessons = [replace(reviewed, labels=spelled_alike(np.asarray(reviewed.labels)))] if reviewed else []
+    trained_on = {"reviewed": bool(reviewed)}
+    parts = {vessels.PART: Part(trained_on, {})}
     report: dict[str, Any] = {}
     with quietly():
         if harvested is not None:
             harvested = vessels.thinned(harvested, MOST_ECHOES, seed)
             plan = syllabus.plan(harvested, seed)
             lessons.append(plan.echoes)
-            parts[vessels.PART] = Part({}, {"mmsi": np.unique(np.asarray(harvested.groups))})
+            parts[vessels.PART] = Part(trained_on, {"mmsi": np.unique(np.asarray(harvested.groups))})
             arrays, errors = lengths.learn_length(harvested, seed)
             if arrays:
                 parts[lengths.PART] = Part({}, arrays)

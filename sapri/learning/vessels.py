@@ -1,20 +1,18 @@
 """A harvest store as a dataset whose groups are vessels, and which of them a model has seen."""
 
-import zlib
 from pathlib import Path
 from typing import Final
 
 import numpy as np
 
-from sapri.harvest.store import read_store
+from sapri.harvest.store import held_back, read_store
 from sapri.learning.classes import types_of
 from sapri.training.dataset import Dataset
 from stages.classifiers.method import Samples
 from stages.messages import MEASURES, Flags, Floats, Integers
-from stages.model import Model
+from stages.model import Model, Part
 
 PART: Final = "vessels"
-HOLD_BACK_ONE_IN: Final = 5
 
 
 def read_vessels(path: Path) -> Dataset:
@@ -34,13 +32,10 @@ def read_vessels(path: Path) -> Dataset:
     )
 
 
-def held_back(mmsi: Integers) -> Flags:
-    """By the MMSI alone, so that no model, from any store or seed, ever trains on these vessels."""
-    return np.array([zlib.crc32(b"%d" % each) % HOLD_BACK_ONE_IN == 0 for each in mmsi.tolist()], bool)
-
-
 def seen_by(model: Model, mmsi: Integers) -> Flags:
-    return np.isin(mmsi, model.parts[PART].arrays.get("mmsi", ()) if PART in model.parts else ())
+    """Reviewed echoes name no vessel, and may be of any that is not held back."""
+    part = model.parts.get(PART, Part())
+    return np.isin(mmsi, part.arrays.get("mmsi", ())) | (~held_back(mmsi) & bool(part.values.get("reviewed")))
 
 
 def by_vessel(echoes: Dataset) -> tuple[Integers, Integers]:

@@ -27,6 +27,7 @@ from sapri.recording.settings import RecorderSettings
 from sapri.simulator import SHIP_TYPES, Radar, Scene, Simulation, Truth, Vessel, traffic_scene
 from stages.messages import CHIP_SIDE, MEASURES, AisReport
 from stages.settings import AcquisitionSettings
+from tests.sapri.command import sapri
 
 RADAR = Radar(512, 256, cell_m=16, beam_deg=2, pulse_m=30)
 SCENE = traffic_scene(7, RADAR, 24, silent=1 / 3, wrong_type=0.05)
@@ -67,6 +68,51 @@ def test_a_misaligned_radar_is_harvested_and_its_error_found(tmp_path, error_deg
     found = alignment(harvest)
     assert found.bearing_deg.value == pytest.approx(-error_deg, abs=0.2)
     assert found.range_m.value == pytest.approx(-error_m, abs=8)
+
+
+def test_the_commands_alone_find_a_simulated_error(tmp_path, capsys):
+    sea, path = tmp_path / "sea.pcap", tmp_path / "a.db"
+    radar = "--spokes", 512, "--cells", 256, "--cell-m", 16, "--bearing-error-deg", 2
+    sapri("simulate", sea, "--scene", "traffic", "--seed", 10**12, "--turns", 5, *radar)
+    sapri("replay", sea, "--harvest", path, "--no-display")
+    found = tomllib.loads(command(capsys, "align", path))["acquisition"]
+    assert found["bearing_correction_deg"] == pytest.approx(-2, abs=0.2)
+    with pytest.raises(InputError, match="puts out nothing"):
+        command(capsys, "tap", "harvester", "--input", sea, "--save", tmp_path / "tap.mcap")
+    assert not (tmp_path / "tap.mcap").exists()
+
+
+def test_review_says_why_it_has_nothing(tmp_path, capsys):
+    store.add(tmp_path / "a.db", CAPS, [echoes(0, 3, 1)])
+    with pytest.raises(InputError, match="default model only tells sizes"):
+        command(capsys, "review", tmp_path / "a.db", "-o", tmp_path / "review")
+
+
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [
+        ("UPDATE echoes SET range_error_m = NULL", "damaged"),
+        (f"UPDATE echoes SET measures = x'{'ffffffff' * len(MEASURES)}'", "damaged"),
+        ("PRAGMA user_version = 9", "version 9"),
+        ("PRAGMA application_id = 0", "not a harvest store"),
+    ],
+    ids=["null", "nan", "newer", "foreign"],
+)
+def test_every_command_names_a_bad_store(tmp_path, capsys, harm, cause):
+    path, config = tmp_path / "a.db", tmp_path / "a.toml"
+    config.write_text("harvest.store = 'a.db'")
+    store.add(path, CAPS, [echoes(0, 3, mmsi) for mmsi in range(1, 7)])
+    assert "valid" in command(capsys, "check", config)
+    with closing(sqlite3.connect(path)) as base, base:
+        base.execute(harm)
+    for words in (
+        ("check", config),
+        ("align", path),
+        ("evaluate", path),
+        ("train", path, "-o", tmp_path / "m.npz"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            command(capsys, *words)
 
 
 def test_align_prints_the_total_whatever_was_in_force(tmp_path, capsys):

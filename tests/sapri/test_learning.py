@@ -19,11 +19,11 @@ from sapri.cli import learning, recognition
 from sapri.config import Config, RecognitionSettings, load_config
 from sapri.datasets import Data
 from sapri.harvest.settings import HarvestSettings
-from sapri.harvest.store import read_unknown
+from sapri.harvest.store import held_back, read_store, read_unknown
 from sapri.learning import lengths, syllabus, trials
 from sapri.learning.classes import sizes_of, types_of
 from sapri.learning.promotion import compare
-from sapri.learning.vessels import by_vessel, held_back, read_vessels, seen_by
+from sapri.learning.vessels import by_vessel, read_vessels, seen_by
 from sapri.models import TYPES_MODEL
 from sapri.simulator import SHIP_TYPES, Land, Radar, Shower, Simulation, Truth, Weather, traffic_scene
 from sapri.training import recipe_of
@@ -190,6 +190,8 @@ def test_reviewed_chips_train_a_model_for_the_chain(store, tmp_path, capsys):
         (named := folder / ("ship" if length_m > 60 else "boat")).mkdir(exist_ok=True)
         group.rename(named / group.name)
     recognition.train([folder], path, members=QUICK)
+    mmsi = np.unique(read_store(store).mmsi)
+    assert (seen_by(Model.load(path), mmsi) == ~held_back(mmsi)).all()
     scene = scene_of(51)
     _, labels, _, under = classified(path, scene, 2)
     kinds = np.array([vessel.type for vessel in scene.vessels] + [""])[under.vessel]
@@ -206,6 +208,22 @@ def test_reviewed_chips_train_a_model_for_the_chain(store, tmp_path, capsys):
     Image.new("L", (128, 128)).save(edited)
     with pytest.raises(InputError, match="do not edit"):
         recognition.train([folder], path)
+
+
+def test_no_echo_of_a_held_back_vessel_is_offered_for_review(store):
+    harvest, unknown = read_store(store), read_unknown(store)
+    offered = np.isin(harvest.time_s + 1j * harvest.range_m, unknown.time_s + 1j * unknown.range_m)
+    assert offered.sum() > 50
+    assert not held_back(harvest.mmsi[offered]).any()
+
+
+def test_a_folder_may_spell_a_known_class_its_own_way(store, tmp_path):
+    folder = tmp_path / "review"
+    learning.review(store, folder)
+    for number, name in enumerate(("Non Vessel", "non-vessel", "High speed", "fish farm"), 1):
+        (folder / f"group_{number:02}").rename(folder / name)
+    recognition.train([folder], tmp_path / "a.npz", members=QUICK)
+    assert set(Model.load(tmp_path / "a.npz").classes) == {"non_vessel", "high_speed", "fish farm"}
 
 
 def test_six_seconds_are_too_little(data, tmp_path, runtime):

@@ -78,6 +78,7 @@ def test_a_blind_chain_is_ready_but_not_healthy(notices, tmp_path):
         ("recorder.quota_gb = true", "recorder.quota_gb: needs a number"),
         ("recorder.directory = ''", "recorder.directory: needs a number or a path"),
         ("recorder.directory = 'a.toml/recordings'", "cannot write there"),
+        ("harvest.store = 'a.toml/harvest.db'", "cannot write there"),
         ("output.targets = 'absent/targets.jsonl'", "cannot write there"),
     ],
 )
