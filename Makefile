@@ -9,7 +9,7 @@ demo: install
 install: .venv/with-test
 
 test: install
-	$(BIN)/pytest -m "not peer"
+	$(BIN)/pytest -m "not peer" -n 2 --dist worksteal
 
 test-peers: install .venv/signalk/installed
 	$(BIN)/pytest -m peer
