@@ -42,7 +42,7 @@ class Tick(Message):
 class Command(Message):
     """An operator's order. It enters at the source, so that it keeps its place among the data."""
 
-    name: str
+    name: str  # such as "acquire"
     arguments: dict[str, Any] = field(default_factory=dict)
 
 

@@ -31,30 +31,34 @@ Settings = TypeVar("Settings")
 
 @dataclass(frozen=True)
 class RecognitionSettings:
+    # In place of the shipped model, or of one that was promoted beside `harvest.store`.
     model: Path | None = None
 
 
 @dataclass(frozen=True)
 class MetricsSettings:
-    port: Annotated[int, Interval(ge=1, le=65535)] | None = None  # serves Prometheus metrics
-    address: IPv4Address = IPv4Address("127.0.0.1")
+    # Prometheus metrics are served only if it is set.
+    port: Annotated[int, Interval(ge=1, le=65535)] | None = None
+    address: IPv4Address = IPv4Address("127.0.0.1")  # where they are served
 
 
 @dataclass(frozen=True)
 class Config:
+    # Where `sapri run` listens; a list holds up to 32 entries, and one string counts as a list.
     input: InputSettings = InputSettings()
-    acquisition: AcquisitionSettings = AcquisitionSettings()
-    segmentation: SegmentationSettings = SegmentationSettings()
-    plots: PlotSettings = PlotSettings()
-    recognition: RecognitionSettings = RecognitionSettings()
-    tracker: TrackerSettings = TrackerSettings()
-    ais: AisSettings = AisSettings()
-    alarms: AlarmSettings = AlarmSettings()
+    acquisition: AcquisitionSettings = AcquisitionSettings()  # how the antenna is mounted
+    segmentation: SegmentationSettings = SegmentationSettings()  # which cells belong to echoes
+    plots: PlotSettings = PlotSettings()  # how echoes become plots
+    recognition: RecognitionSettings = RecognitionSettings()  # which model classifies them
+    tracker: TrackerSettings = TrackerSettings()  # how plots become targets
+    ais: AisSettings = AisSettings()  # how AIS reports join the targets
+    alarms: AlarmSettings = AlarmSettings()  # collision limits and guard zones
+    # Where results go; a list holds up to 32 URLs, and one string counts as a list.
     output: OutputSettings = OutputSettings()
-    recorder: RecorderSettings = RecorderSettings()
-    harvest: HarvestSettings = HarvestSettings()
-    metrics: MetricsSettings = MetricsSettings()
-    display: DisplaySettings = DisplaySettings()
+    recorder: RecorderSettings = RecorderSettings()  # what `run` and `demo` keep for replay
+    harvest: HarvestSettings = HarvestSettings()  # the echoes that are kept to learn from and to align by
+    metrics: MetricsSettings = MetricsSettings()  # health, for Prometheus
+    display: DisplaySettings = DisplaySettings()  # the radar picture in a browser
 
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
 

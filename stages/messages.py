@@ -69,11 +69,11 @@ class Frame(Message):
 
     perishable = True
 
-    video: Video
+    video: Video  # spokes x cells
     full_scale: float  # the largest value that a cell can hold
     start_m: float  # range of the middle of the first cell
-    cell_m: float
-    time_s: Floats
+    cell_m: float  # the depth of a cell
+    time_s: Floats  # of each spoke
     angle_deg: Floats  # from the bow
     heading_deg: Floats  # true, once it has left acquisition
     magnetic: bool = False  # the heading that a decoder found is magnetic
@@ -89,7 +89,7 @@ class Frame(Message):
 class Image(Message):
     """One whole radar picture, such as a satellite scene."""
 
-    source: str
+    source: str  # its file
     pixels: Bytes | Singles  # none negative
     pixel_m: float  # NaN if it is measured in pixels
 
@@ -102,7 +102,7 @@ class OwnShip(Message):
     east_m: float
     lat: float
     lon: float
-    course_deg: float
+    course_deg: float  # true
     speed_mps: float
 
 
@@ -111,7 +111,7 @@ class AisReport(Message):
 
     time_s: float
     mmsi: int
-    class_b: bool = False
+    class_b: bool = False  # else class A
     lat: float = math.nan
     lon: float = math.nan
     course_deg: float = math.nan
@@ -195,7 +195,7 @@ class Echoes(Message):
     perishable = True
 
     sweep: Sweep
-    plots: Plots | Boxes
+    plots: Plots | Boxes  # boxes for an image
     patches: Patches
 
 
@@ -203,7 +203,7 @@ class Candidates(Message):
     """Whatever could be a ship in one image, for a model of scenes. Many of the boxes overlap."""
 
     image: Image
-    box: Floats
+    box: Floats  # candidates x (x0, y0, x1, y1)
     traits: Singles  # how each was found
 
 
@@ -216,14 +216,14 @@ class Features(Message):
     sweep: Sweep
     plots: Plots | Boxes
     measures: Singles  # echoes x MEASURES
-    chips: Bytes  # echoes x CHIP_SIDE x CHIP_SIDE, with the main axis along the rows
+    chips: Bytes  # echoes x 32 x 32, with the main axis along the rows
 
 
 class Votes(Message):
     """One classifier's answer for one batch of features."""
 
-    batch: int
-    member: str
+    batch: int  # that of the features
+    member: str  # the classifier's name
     scores: Singles  # echoes x classes, each in [0, 1]
 
 
@@ -236,21 +236,21 @@ class Classified(Message):
     plots: Plots | Boxes
     classes: tuple[str, ...]
     members: tuple[str, ...]  # those that voted in time
-    missing: tuple[str, ...]
+    missing: tuple[str, ...]  # those that did not vote in time
     votes: Singles  # members x echoes x classes
     label: Integers  # index into `classes`; -1 is unknown
-    confidence: Floats
+    confidence: Floats  # the calibrated probability of the class
 
 
 class Targets(Message):
     """Tracks that the antenna has just passed, a row each: every track comes once a turn."""
 
     time_s: Floats
-    id: Integers
+    id: Integers  # never used again
     status: Integers  # index into STATUSES
     range_m: Floats
     bearing_deg: Floats
-    true_bearing: bool  # else from the bow
+    true_bearing: bool  # the bearings are true; else from the bow
     north_m: Floats
     east_m: Floats
     lat: Floats
@@ -259,18 +259,19 @@ class Targets(Message):
     speed_mps: Floats
     relative_course_deg: Floats  # of the motion relative to own ship, referred like the bearing
     relative_speed_mps: Floats
-    cpa_m: Floats
+    cpa_m: Floats  # the distance at the closest point of approach
     tcpa_s: Floats  # negative once past
-    label: tuple[str, ...]
+    label: tuple[str, ...]  # the class, built up over the track's plots
     confidence: Floats
     length_m: Floats
     manual: Flags  # acquired by hand
     coasting: Flags  # it had no plot this turn
     # The tracker leaves the rest blank, for the stages after it.
-    has_track: Flags  # else it is known only from AIS
+
+    has_track: Flags  # false if it is known only from AIS
     mmsi: Integers  # 0 is none
     name: tuple[str, ...]
-    ais: tuple[str, ...]  # one of AIS_FINDINGS; empty if there is nothing to say
+    ais: tuple[str, ...]  # "matched", "no_ais", "no_echo", "position_differs", "size_differs" or empty
     dangerous: Flags  # within the limits of CPA and TCPA
     encounter: tuple[str, ...]  # "head_on", "crossing", "overtaking", "overtaken" or empty
 
@@ -288,5 +289,5 @@ class Alarm(Message):
     key: str  # names the alarm for as long as it lasts, such as "cpa.17"; letters, digits, _ and dots
     kind: str  # "cpa", "zone", "lost_target", "lost_sensor" or "capacity"
     state: str  # "raised", "acknowledged" or "cleared"
-    text: str
+    text: str  # what to tell the watchkeeper
     target: int = 0  # its id; 0 is none

@@ -13,11 +13,15 @@ USUAL_PORT = 8470
 
 @dataclass(frozen=True)
 class DisplaySettings:
-    enabled: bool = True  # for `run` and `demo`; a replay needs --display
-    address: IPv4Address = IPv4Address("127.0.0.1")  # any but loopback needs a token
-    port: Annotated[int, Interval(ge=0, le=65535)] | None = None  # 0 is any; by default 8470 if it is free
+    enabled: bool = True  # for `run` and `demo`; a replay needs `--display`
+    # Where the page is served; any but loopback needs a token.
+    address: IPv4Address = IPv4Address("127.0.0.1")
+    # By default 8470, or any if that is taken; 0 is any; another that is in use stops the start.
+    port: Annotated[int, Interval(ge=0, le=65535)] | None = None
+    # 16 to 200 letters, digits or `-_.~`; without one, any user of this host can use the page.
     token: str | None = field(default=None, repr=False)
-    hosts: tuple[str, ...] = ()  # names by which browsers may call this host, besides its own
+    # Names by which browsers call the host, besides `localhost`, its host name and its addresses.
+    hosts: tuple[str, ...] = ()
     zones_file: Path | None = None  # keeps the zones that are drawn; by default in the state folder
 
     def __post_init__(self) -> None:

@@ -9,7 +9,11 @@ from annotated_types import Interval
 
 @dataclass(frozen=True)
 class HarvestSettings:
-    store: Path | None = None  # nothing is harvested without it
+    # The file that `run` and `replay` add to; `demo` harvests only with `--harvest`.
+    store: Path | None = None
+    # One echo from each band of range and aspect is kept before a second from any.
     max_per_vessel: Annotated[int, Interval(ge=1, le=10_000)] = 100
+    # A full store takes from the vessels that have the most.
     max_echoes: Annotated[int, Interval(ge=1, le=1_000_000)] = 100_000
+    # The size of a sample of the echoes that the model called `unknown`.
     max_unknown: Annotated[int, Interval(ge=0, le=100_000)] = 2000

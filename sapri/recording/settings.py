@@ -9,10 +9,12 @@ from annotated_types import Interval
 
 @dataclass(frozen=True)
 class RecorderSettings:
-    directory: Path | None = None  # nothing is recorded without it
+    directory: Path | None = None  # where the files go; nothing is recorded without it
+    # The most that the recorder's files hold together.
     quota_gb: Annotated[float, Interval(ge=0.001, le=1e6)] = 10.0
+    # A file ends once it has this size, or an eighth of the quota.
     file_mb: Annotated[float, Interval(ge=0.1, le=1e5)] = 200.0
-    file_minutes: Annotated[float, Interval(ge=0.1, le=1440)] = 60.0
+    file_minutes: Annotated[float, Interval(ge=0.1, le=1440)] = 60.0  # or once it spans this time
 
     @property
     def quota_bytes(self) -> int:

@@ -31,15 +31,16 @@ def _check_features(features: tuple[str, ...] | None) -> None:
 
 @dataclass(frozen=True)
 class MemberRecipe:
-    method: str
-    name: str = ""  # else the method's, numbered where it repeats
-    settings: dict[str, Any] = field(default_factory=dict)  # fixed; the others are tuned
-    features: tuple[str, ...] | None = None  # else the recipe's
-    calibrate: bool = True
+    method: str  # the kind of classifier, such as `mlp`
+    name: str = ""  # by default the method's, numbered where it repeats
+    # The method's settings that are fixed; the others are tuned.
+    settings: dict[str, Any] = field(default_factory=dict)
+    features: tuple[str, ...] | None = None  # its feature sets; by default the recipe's
+    calibrate: bool = True  # fit a temperature to its scores
     bootstrap: bool = False  # train on a resample of the groups
     fold: int | None = None  # train without this fold, counted from 1
-    after: tuple["MemberRecipe", ...] = ()  # the mean of their scores feeds this member
-    sure: float | None = None  # or steers: they answer where they reach this score
+    after: tuple["MemberRecipe", ...] = ()  # members whose mean score is a further input of this one
+    sure: float | None = None  # makes `after` steer instead: they answer where they reach this score, up to 1
 
     def __post_init__(self) -> None:
         check_names("method", [self.method], METHODS)
@@ -71,8 +72,8 @@ class MemberRecipe:
 
 @dataclass(frozen=True)
 class RejectRecipe:
-    high: float = HIGH
-    low: float = LOW
+    high: float = HIGH  # an answer needs one score this high, from 0 to 1
+    low: float = LOW  # and all others no higher than this
 
     def __post_init__(self) -> None:
         if not (0 <= self.low <= 1 and 0 <= self.high <= 1):
@@ -81,7 +82,7 @@ class RejectRecipe:
 
 @dataclass(frozen=True)
 class GateRecipe:
-    refuse: float = 0.05  # the share of known samples to call unknown; 0 for no gate
+    refuse: float = 0.05  # the share of known samples to call unknown, up to 0.5; 0 for no gate
 
     def __post_init__(self) -> None:
         if not 0 <= self.refuse <= 0.5:
@@ -90,11 +91,13 @@ class GateRecipe:
 
 @dataclass(frozen=True)
 class Recipe:
+    # 1 to 32; by default `mlp`, `rbf` and `cascade_correlation`.
     members: tuple[MemberRecipe, ...] = tuple(map(MemberRecipe, ("mlp", "rbf", "cascade_correlation")))
-    combiner: str = "max_sum"
-    features: tuple[str, ...] | None = None  # else the default for the data
-    reject: RejectRecipe = RejectRecipe()
-    gate: GateRecipe = GateRecipe()
+    combiner: str = "max_sum"  # the rule that joins their scores
+    # The feature sets of members that name none; by default those that suit the data.
+    features: tuple[str, ...] | None = None
+    reject: RejectRecipe = RejectRecipe()  # the reject rule, for the combiners that use it
+    gate: GateRecipe = GateRecipe()  # what answers `unknown` for a stranger
 
     __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
 

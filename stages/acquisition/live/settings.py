@@ -57,9 +57,13 @@ def _check_stream(text: str) -> None:
 
 @dataclass(frozen=True)
 class InputSettings:
+    # The name or IPv4 address of the one to hear UDP on; by default all that are up.
     interface: Annotated[str | None, Checked(check_interface)] = None
+    # Each `ADDRESS:PORT` that the radar sends video or reports to; by default found by listening.
     radar: Annotated[tuple[str, ...], Checked(parse_endpoint, many=True)] = ()
+    # Which video to take, named as in the log and in `sapri inspect`; by default the busiest.
     stream: Annotated[str | None, Checked(_check_stream)] = None
+    # URLs for heading, position and AIS.
     sensors: Annotated[tuple[str, ...], Checked(parse_sensor, many=True)] = field(
         default=("udp://0.0.0.0:10110",), repr=False
     )

@@ -18,13 +18,14 @@ class Zone:
     It checks itself, because it also comes in commands.
     """
 
-    name: str
-    inner_m: float = 0.0
-    outer_m: float | None = None
-    from_deg: float = 0.0  # clockwise from one to the other; all round if they are the same bearing
-    to_deg: float = 360.0
-    reference: Literal["bow", "north"] = "bow"
-    polygon: tuple[tuple[float, float], ...] = ()  # latitude and longitude
+    name: str  # 1 to 24 letters, digits or `_`
+    inner_m: float = 0.0  # where a sector begins
+    outer_m: float | None = None  # where it ends, up to 200 km; give this or `polygon`
+    from_deg: float = 0.0  # its first edge, from -360 to 360
+    to_deg: float = 360.0  # its other edge, clockwise; all round if they are the same bearing
+    reference: Literal["bow", "north"] = "bow"  # what the angles count from; north needs a heading
+    # 3 to 1,000 corners, each a latitude and a longitude; needs position and heading.
+    polygon: tuple[tuple[float, float], ...] = ()
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w{1,24}", self.name, re.ASCII):
@@ -54,10 +55,12 @@ class Zone:
 
 @dataclass(frozen=True)
 class AlarmSettings:
-    cpa_m: Annotated[float, Interval(ge=0, le=FARTHEST_M)] = 3704.0  # 0 turns collision alarms off
-    tcpa_s: Annotated[float, Interval(gt=0, le=7200)] = 720.0
-    least_speed_mps: Annotated[float, Interval(ge=0.05, le=10)] = 0.5  # relative, for a collision course
-    zones: tuple[Zone, ...] = ()
+    # A target that will pass nearer is dangerous; 0 turns collision alarms off.
+    cpa_m: Annotated[float, Interval(ge=0, le=FARTHEST_M)] = 3704.0
+    tcpa_s: Annotated[float, Interval(gt=0, le=7200)] = 720.0  # if it will do so within this time
+    # A slower relative motion is no collision course.
+    least_speed_mps: Annotated[float, Interval(ge=0.05, le=10)] = 0.5
+    zones: tuple[Zone, ...] = ()  # up to 32 guard zones
 
     def __post_init__(self) -> None:
         names = [zone.name for zone in self.zones]
@@ -69,4 +72,5 @@ class AlarmSettings:
 
 @dataclass(frozen=True)
 class AisSettings:
+    # Own ship's, if the receiver hears her transponder.
     own_mmsi: Annotated[int, Interval(ge=1, le=999_999_999)] | None = None

@@ -42,15 +42,19 @@ def parse_output(kind: str, text: str) -> Link:
 
 @dataclass(frozen=True)
 class OutputSettings:
-    plots: Path | None = None
-    targets: Path | None = None
-    alarms: Path | None = None
-    geojson: Path | None = None
+    plots: Path | None = None  # JSON Lines, a line per echo
+    targets: Path | None = None  # JSON Lines, a line per track per turn
+    alarms: Path | None = None  # JSON Lines, a line per change of an alarm
+    geojson: Path | None = None  # the confirmed tracks, written at the end
+    # The name or IPv4 address by which multicast and 255.255.255.255 leave.
     interface: Annotated[str | None, Checked(check_interface)] = None
+    # URLs that get targets as NMEA 0183.
     nmea: Annotated[tuple[str, ...], Checked(partial(parse_output, "nmea"), many=True)] = ()
+    # URLs that get targets and alarms as Signal K deltas.
     signalk: Annotated[tuple[str, ...], Checked(partial(parse_output, "signalk"), many=True)] = field(
         default=(), repr=False
     )
+    # URLs that get tracks as CAT048, and north marks as CAT034.
     asterix: Annotated[tuple[str, ...], Checked(partial(parse_output, "asterix"), many=True)] = ()
 
     @property
