@@ -9,7 +9,20 @@ import typer
 
 from pipeline.errors import InputError, RunError
 from pipeline.text import printable
-from sapri.cli import align, batch, inspect, learning, orders, play, recognition, run, simulate, status, tap
+from sapri.cli import (
+    align,
+    batch,
+    example,
+    inspect,
+    learning,
+    orders,
+    play,
+    recognition,
+    run,
+    simulate,
+    status,
+    tap,
+)
 
 app = typer.Typer(
     help="Finds, classifies and tracks vessels in marine radar video. An advisory aid only.",
@@ -25,6 +38,7 @@ COMMANDS: list[Callable[..., None]] = [
     batch.batch,
     status.status,
     status.check,
+    example.example,
     tap.tap,
     orders.acknowledge,
     orders.acquire,
