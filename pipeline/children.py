@@ -26,6 +26,10 @@ def child_environment() -> dict[str, str]:
     return {**os.environ, **_ONE_THREAD, "PYTHONPATH": os.pathsep.join(sys.path)}
 
 
+def cause_of_death(status: int) -> str | None:
+    return signal.strsignal(-status) if status < 0 else f"exit status {status}"
+
+
 class Child:
     def __init__(self, name: str) -> None:
         self.name = name
@@ -62,9 +66,7 @@ class Child:
         try:
             news = self.line.recv()
         except (EOFError, OSError):
-            status = self._process.wait()
-            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            return RunError(f"stage {self.name} died ({cause})")
+            return RunError(f"stage {self.name} died ({cause_of_death(self._process.wait())})")
         if not isinstance(news, str):  # a log line is no sign of progress
             self.expect_news()
         return news

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class InputError(Exception):
@@ -21,3 +22,12 @@ def blamed_on(stage: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise RunError(f"stage {stage} failed: {error!r}") from error
+
+
+@contextmanager
+def file_faults(path: Path, action: str) -> Iterator[None]:
+    """Turn an OSError into an InputError that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot {action}: {error.strerror}") from None

@@ -11,7 +11,7 @@ from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from pipeline.errors import InputError
+from pipeline.errors import file_faults
 from pipeline.files import write_whole
 from stages.messages import Frame
 from stages.units import NAUTICAL_MILE_M
@@ -57,11 +57,8 @@ def caption(figure: Figure, text: str) -> None:
 
 
 def save(figure: Figure, path: Path) -> None:
-    try:
-        with write_whole(path) as file:
-            figure.savefig(file, format="png")
-    except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror}") from None
+    with file_faults(path, "write"), write_whole(path) as file:
+        figure.savefig(file, format="png")
 
 
 def plan_view(frames: Sequence[Frame], reach_m: float, north_up: bool) -> NDArray[np.float64]:

@@ -6,7 +6,7 @@ import stat
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 
-from pipeline.errors import InputError
+from pipeline.errors import InputError, file_faults
 from sapri.batch.finding import Files
 from sapri.config import Config
 from sapri.inputs import replay_settings
@@ -53,10 +53,8 @@ def stamps(files: Files) -> list[tuple[int, int, int]]:
     """The time of the last change of status catches a tool that puts the modification time back."""
     found = []
     for path in files:
-        try:
+        with file_faults(path, "read"):
             status = path.stat()
-        except OSError as error:
-            raise InputError(f"{path}: cannot read: {error.strerror}") from None
         if not stat.S_ISREG(status.st_mode):
             raise InputError(f"{path}: not a regular file, or a folder that can be read")
         found.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns))

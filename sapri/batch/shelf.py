@@ -1,6 +1,5 @@
 """The output folder: which name belongs to which recording, which files are ours, and what is done."""
 
-import fcntl
 import hashlib
 import json
 import os
@@ -12,8 +11,8 @@ from itertools import count
 from pathlib import Path
 from tempfile import mkdtemp
 
-from pipeline.errors import InputError
-from pipeline.files import write_whole
+from pipeline.errors import InputError, file_faults
+from pipeline.files import claim, write_whole
 from sapri.batch.job import HARVEST
 
 VERSION = 1
@@ -37,18 +36,12 @@ class Shelf:
         self.folder = folder
         self._state = folder.absolute() / STATE
         self._drafts = self._state / "drafts"
-        try:
+        with file_faults(folder, "write"):
             self._state.mkdir(parents=True, exist_ok=True)
             self._lock = (self._state / "lock").open("a")
-        except OSError as error:
-            raise InputError(f"{folder}: cannot write: {error.strerror}") from None
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not claim(self._lock):
             self._lock.close()
-            raise InputError(f"{folder}: another batch is writing to it") from None
-        except OSError:
-            pass  # a file system without locks
+            raise InputError(f"{folder}: another batch is writing to it")
         self._sweep()
         self._entries = {entry.source: entry for path in self._state.glob("*.json") if (entry := _read(path))}
         self._taken = {entry.name.casefold() for entry in self._entries.values()}

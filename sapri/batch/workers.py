@@ -1,8 +1,6 @@
 """Runs jobs in processes of their own, so that a file which kills one costs only itself."""
 
-import os
 import pickle
-import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -13,6 +11,7 @@ from queue import LifoQueue
 from threading import Lock
 from typing import Protocol
 
+from pipeline.children import cause_of_death, child_environment
 from pipeline.errors import RunError
 from sapri.batch.job import Job
 
@@ -49,9 +48,7 @@ class Worker:
                 progress(reply)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             process.kill()
-            status = process.wait()
-            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            raise RunError(f"its worker died ({cause})") from None
+            raise RunError(f"its worker died ({cause_of_death(process.wait())})") from None
         if reply is not None:
             raise RunError(reply)
 
@@ -66,12 +63,11 @@ class Worker:
                 raise RunError("interrupted")
             if not self._process or self._process.poll() is not None:
                 self._end()
-                threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
                 self._process = subprocess.Popen(
                     [sys.executable, "-P", "-m", "sapri.batch.work"],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
-                    env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                    env=child_environment(),
                     start_new_session=True,  # Ctrl-C is the parent's business
                 )
             return self._process

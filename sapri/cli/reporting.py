@@ -15,8 +15,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from pipeline.errors import InputError
-from pipeline.files import write_whole
+from pipeline.errors import file_faults
+from pipeline.files import check_replaceable, head_of, write_whole
 from pipeline.text import printable
 from stages.model import FORMAT
 
@@ -35,11 +35,8 @@ def write_page(report: dict[str, Any], path: Path) -> None:
     """Whole, or not at all."""
     from sapri.evaluation.page import page
 
-    try:
-        with write_whole(path) as file:
-            file.write(page(report).encode())
-    except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror}") from None
+    with file_faults(path, "write"), write_whole(path) as file:
+        file.write(page(report).encode())
 
 
 @contextmanager
@@ -106,15 +103,10 @@ def aligned(rows: Sequence[Sequence[str]], words: int) -> list[str]:
 
 
 def _check_writable(path: Path, kind: str, is_of_kind: Callable[[Path], bool]) -> None:
-    """Before the long work. A slip must not cost the data, or any other file."""
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path}: is not a regular file")
-        if path.exists() and path.stat().st_size and not is_of_kind(path):
-            raise InputError(f"{path}: exists and is not {kind}, so it will not be overwritten")
+    """Before the long work."""
+    check_replaceable(path, kind, is_of_kind)
+    with file_faults(path, "write"):
         tempfile.TemporaryFile(dir=path.resolve().parent).close()
-    except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror}") from None
 
 
 def _is_model(path: Path) -> bool:
@@ -127,5 +119,4 @@ def _is_model(path: Path) -> bool:
 
 
 def _is_page(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(14).lower() == b"<!doctype html"
+    return head_of(path, 14).lower() == b"<!doctype html"

@@ -56,7 +56,7 @@ def tap(
     """Watch, draw or save what a stage puts out: in a running chain, which it never slows, or on files."""
     from sapri.cli.running import stopped_by_signals
     from sapri.taps import live
-    from sapri.taps.file import check_replaceable
+    from sapri.taps.file import check_tap_path
 
     if inputs and (run or wait):
         raise InputError("--run and --wait apply to a running chain, not to --input")
@@ -68,7 +68,7 @@ def tap(
         )
     paths = [*(inputs or ()), *(more or ())]
     if save:
-        check_replaceable(save)
+        check_tap_path(save)
         if save.exists() and any(path.exists() and save.samefile(path) for path in paths):
             raise InputError(f"{save}: is the input, so it will not be overwritten")
     wishes = _Wishes(as_json, png, save, count or math.inf, turns or math.inf, seconds or math.inf)

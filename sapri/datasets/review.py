@@ -15,7 +15,7 @@ from typing import Any, Final
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from pipeline.errors import InputError
+from pipeline.errors import InputError, file_faults
 from sapri.datasets.chips import chip_paths, class_of
 from sapri.harvest.store import Unknowns
 from sapri.training.dataset import Dataset
@@ -50,7 +50,7 @@ def groups_of(measures: Singles, vigilance: float) -> Integers:
 def export(echoes: Unknowns, folder: Path, vigilance: float) -> dict[str, int]:
     """Whole or not at all, and never over earlier work. Gives the number of chips in each folder."""
     names = [f"group_{number:02}" if number else REST for number in groups_of(echoes.measures, vigilance)]
-    try:
+    with file_faults(folder, "write"):
         if folder.exists() and any(folder.iterdir()):
             raise InputError(f"{folder}: is not empty; choose a new folder")
         with tempfile.TemporaryDirectory(prefix=".sapri-", dir=folder.resolve().parent) as drafts:
@@ -59,8 +59,6 @@ def export(echoes: Unknowns, folder: Path, vigilance: float) -> dict[str, int]:
                 _write_chip(echoes, at, place)
             for place in Path(drafts, "review").iterdir() if folder.exists() else [Path(drafts, "review")]:
                 shutil.move(place, folder)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot write: {error.strerror}") from None
     return dict(sorted(Counter(names).items()))
 
 

@@ -6,7 +6,7 @@ from typing import Any, Final
 
 import numpy as np
 
-from pipeline.errors import InputError
+from pipeline.errors import InputError, file_faults
 from pipeline.files import write_whole
 from sapri.learning.classes import CODES, SIZES, sizes_of
 from sapri.learning.verdicts import verdicts
@@ -69,7 +69,7 @@ def install(new: Path, slot: Path, *, may_be_empty: bool) -> None:
     """What was there becomes the previous model. An empty slot stands for the shipped one."""
     if slot.resolve().parent == DEFAULT_MODEL.resolve().parent:
         raise InputError(f"{slot}: comes with Sapri, and is not replaced; name a copy as recognition.model")
-    try:
+    with file_faults(slot, "install the model"):
         content, shipped = new.read_bytes(), DEFAULT_MODEL.read_bytes()
         old = slot.read_bytes() if slot.exists() else shipped
         # The slot changes only once both models are safe on the disk.
@@ -82,5 +82,3 @@ def install(new: Path, slot: Path, *, may_be_empty: bool) -> None:
                     Path(draft.name).chmod(0o644)  # the service is another user
         if may_be_empty and content == shipped:
             slot.unlink()  # so that an upgrade brings its own
-    except OSError as error:
-        raise InputError(f"{slot}: cannot install the model: {error.strerror}") from None

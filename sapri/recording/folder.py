@@ -5,10 +5,10 @@ import fcntl
 import os
 import re
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from pipeline.files import claim
 from sapri.recording.format import is_ours
 
 # The number gives the order, since a ship's clock may be wrong at boot.
@@ -29,8 +29,7 @@ class Folder:
         self._newest = self._path / f"sapri-{number:08}-{stamp}.mcap"
         self._older_bytes = sum(self._older().values())
         file = self._newest.open("xb")
-        with suppress(OSError):  # a file system without locks can still record
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        claim(file)
         return self._newest, file
 
     def make_room(self, newest_bytes: int) -> None:

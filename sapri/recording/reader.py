@@ -19,7 +19,7 @@ from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 from mcap.stream_reader import breakup_chunk
 
-from pipeline.errors import InputError
+from pipeline.errors import InputError, file_faults
 from pipeline.messages import Message
 from sapri.recording.description import Description
 from sapri.recording.format import MAGIC, MAX_CHUNK_BYTES, PROFILE, VERSION, is_ours, unpack
@@ -61,21 +61,18 @@ class Recording:
 
     def _records(self) -> Iterator[tuple[int, bytes]]:
         self.cut = False
-        try:
-            with self.path.open("rb") as file:
-                file.seek(len(MAGIC))
-                while len(head := file.read(_RECORD.size)) == _RECORD.size:
-                    opcode, length = _RECORD.unpack(head)
-                    if opcode == Opcode.DATA_END:
-                        return
-                    if opcode not in _BEFORE_THE_END or length > MAX_CHUNK_BYTES:
-                        break  # a power cut can leave zeros
-                    if len(content := file.read(length)) < length:
-                        break
-                    self.position = file.tell()
-                    yield opcode, content
-        except OSError as error:
-            raise InputError(f"{self.path}: cannot read: {error.strerror}") from None
+        with file_faults(self.path, "read"), self.path.open("rb") as file:
+            file.seek(len(MAGIC))
+            while len(head := file.read(_RECORD.size)) == _RECORD.size:
+                opcode, length = _RECORD.unpack(head)
+                if opcode == Opcode.DATA_END:
+                    return
+                if opcode not in _BEFORE_THE_END or length > MAX_CHUNK_BYTES:
+                    break  # a power cut can leave zeros
+                if len(content := file.read(length)) < length:
+                    break
+                self.position = file.tell()
+                yield opcode, content
         self.cut = True
 
     def _read_header(self) -> None:

@@ -1,21 +1,31 @@
 """Writes one recording."""
 
 import json
-import os
 import zlib
 from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
 from threading import Thread
+from typing import Any, BinaryIO
 
 from mcap.writer import IndexType, Writer
 
+from pipeline.files import sync
 from sapri.recording.description import Description
 from sapri.recording.folder import Folder
 from sapri.recording.format import MAX_CHUNK_BYTES, PROFILE, TOPICS, VERSION
 
 # At most this much is added by MCAP to a message, to a chunk with its index, and to a file's end.
 _MESSAGE_BYTES, _CHUNK_BYTES, _END_BYTES = 32, 256, 2048
+
+
+def start_file(file: BinaryIO, profile: str, version: int, run: dict[str, Any]) -> Writer:
+    """Writes the header of a recording or a saved tap."""
+    writer = Writer(file, MAX_CHUNK_BYTES, index_types=IndexType.CHUNK | IndexType.METADATA)
+    writer.start(profile)
+    text = json.dumps(run)
+    checksum = zlib.crc32(text.encode())  # MCAP has none for metadata
+    writer.add_metadata(profile, {"version": str(version), "run": text, "run_crc32": str(checksum)})
+    return writer
 
 
 class RecordingWriter:
@@ -27,13 +37,8 @@ class RecordingWriter:
         self.waiting_bytes = self._chunks = 0
         self._syncing = Thread()
         self.path, self._file = folder.create(time_s)
-        self._writer = Writer(self._file, MAX_CHUNK_BYTES, index_types=IndexType.CHUNK | IndexType.METADATA)
-        run = json.dumps(asdict(description))
         try:
-            self._writer.start(PROFILE)
-            # MCAP has no checksum for metadata.
-            about = {"version": str(VERSION), "run": run, "run_crc32": str(zlib.crc32(run.encode()))}
-            self._writer.add_metadata(PROFILE, about)
+            self._writer = start_file(self._file, PROFILE, VERSION, asdict(description))
             self._channels = {
                 name: self._writer.register_channel(name, "msgpack", 0) for name in TOPICS.values()
             }
@@ -75,10 +80,5 @@ class RecordingWriter:
 
     def _sync(self) -> None:
         """Against a power cut. In a thread, so that the chain does not wait for a slow card."""
-        self._syncing = Thread(target=_sync, args=(self.path,), daemon=True)
+        self._syncing = Thread(target=sync, args=(self.path,), daemon=True)
         self._syncing.start()
-
-
-def _sync(path: Path) -> None:
-    with suppress(OSError), path.open("rb") as file:
-        os.fsync(file)

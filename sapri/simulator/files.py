@@ -6,10 +6,11 @@ import os
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from pipeline.errors import InputError
+from pipeline.errors import file_faults
+from pipeline.files import check_replaceable, head_of, write_whole
 from sapri.simulator.cat240 import PREFIX
 from sapri.simulator.traffic import Packet, Traffic
 
@@ -34,49 +35,25 @@ def truth_lines(traffic: Traffic) -> Iterator[bytes]:
 
 def write_files(contents: dict[Path, Iterable[bytes]]) -> None:
     """Replace no file until all are written. A name that ends in .gz is compressed."""
-    drafts = {}
     for path in contents:
-        with _blamed_on(path):
-            _refuse_to_overwrite(path)
-            drafts[path] = path.resolve().with_name(f"sapri-{os.urandom(4).hex()}.part")
-    try:
-        for path, draft in drafts.items():
-            with _blamed_on(path):
-                draft.touch(exist_ok=False)
-        for path, draft in drafts.items():
-            with _blamed_on(path), draft.open("wb") as file:
+        check_replaceable(path, "simulated data", _is_simulated)
+    with ExitStack() as drafts:
+        files = {}
+        for path in contents:
+            drafts.enter_context(file_faults(path, "write"))
+            files[path] = drafts.enter_context(write_whole(path))
+        for path, file in files.items():
+            with file_faults(path, "write"):
                 file.writelines(_gzip(contents[path]) if path.suffix.lower() == ".gz" else contents[path])
                 file.flush()
-                os.fsync(file.fileno())
-        for path, draft in drafts.items():
-            with _blamed_on(path):
-                draft.replace(path.resolve())
-    finally:
-        for draft in drafts.values():
-            with suppress(OSError):
-                draft.unlink()
+                os.fsync(file)
 
 
-@contextmanager
-def _blamed_on(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror}") from None
-
-
-def _refuse_to_overwrite(path: Path) -> None:
-    """A slip must not cost a real recording. Only what the simulator writes can go."""
-    if not path.exists():
-        return
-    if not path.is_file():
-        raise InputError(f"{path}: is not a regular file")
-    with path.open("rb") as file:
-        head = file.read(1 << 16)
+def _is_simulated(path: Path) -> bool:
+    head = head_of(path, 1 << 16)
     with suppress(EOFError, gzip.BadGzipFile, zlib.error), gzip.open(path) as unzipped:
         head = unzipped.read(1 << 16)
-    if head[:1] not in (b"", b"{") and PREFIX + bytes(4) not in head:
-        raise InputError(f"{path}: holds data that was not simulated, so it will not be overwritten")
+    return head[:1] in (b"", b"{") or PREFIX + bytes(4) in head
 
 
 def _gzip(pieces: Iterable[bytes]) -> Iterator[bytes]:

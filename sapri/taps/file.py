@@ -4,11 +4,8 @@ A record is a msgpack map of its kind and its fields by name. A reader skips the
 does not know, and gives absent fields their defaults. Any other change needs a new VERSION.
 """
 
-import fcntl
-import json
 import os
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
@@ -16,12 +13,13 @@ from pathlib import Path
 from typing import Any, BinaryIO, Final
 
 import msgpack
-from mcap.writer import IndexType, Writer
 
-from pipeline.errors import InputError
+from pipeline.errors import InputError, file_faults
+from pipeline.files import check_replaceable, claim, head_of
 from pipeline.messages import Message, Record
 from sapri.recording.format import LATEST_S, MAX_CHUNK_BYTES, is_ours, pack_numpy, unpack_numpy
 from sapri.recording.reader import Recording
+from sapri.recording.writer import start_file
 from sapri.taps.stream import Backdrop, Lull, Origin, is_classifier, is_of_image
 from stages.messages import Frame
 
@@ -89,16 +87,8 @@ def _place(stage: str) -> int:
     return _ORDER.index("acquisition" if stage == "recorder" else stage.partition("_")[0])
 
 
-def check_replaceable(path: Path) -> None:
-    with _blamed(path):
-        if not path.exists():
-            path.parent.stat()
-            return
-        if path.is_file():
-            with path.open("rb") as file:
-                if not (head := file.read(64)) or is_ours(head, PROFILE):
-                    return
-    raise InputError(f"{path}: exists and is not a saved tap, so it will not be overwritten")
+def check_tap_path(path: Path) -> None:
+    check_replaceable(path, "a saved tap", lambda held: is_ours(head_of(held, 64), PROFILE))
 
 
 class TapWriter:
@@ -106,12 +96,9 @@ class TapWriter:
 
     def __init__(self, path: Path, file: BinaryIO, origin: Origin) -> None:
         self._path = path
-        self._writer = Writer(file, MAX_CHUNK_BYTES, index_types=IndexType.CHUNK | IndexType.METADATA)
+        run = {**asdict(origin.description), "stage": origin.stage, "classes": origin.classes}
+        self._writer = start_file(file, PROFILE, VERSION, run)
         self._channels: dict[str, int] = {}
-        run = json.dumps({**asdict(origin.description), "stage": origin.stage, "classes": origin.classes})
-        self._writer.start(PROFILE)
-        about = {"version": str(VERSION), "run": run, "run_crc32": str(zlib.crc32(run.encode()))}
-        self._writer.add_metadata(PROFILE, about)
         self._flush()
 
     def add(self, message: Message, time_s: float) -> None:
@@ -131,7 +118,7 @@ class TapWriter:
         self._writer.finish()  # type: ignore[no-untyped-call]
 
     def _flush(self) -> None:
-        with _blamed(self._path):
+        with file_faults(self._path, "write"):
             self._writer.flush()  # type: ignore[no-untyped-call]
         self._waiting_bytes: int = 0
         self._due_s: float = time.monotonic() + FLUSH_EVERY_S
@@ -139,39 +126,23 @@ class TapWriter:
 
 @contextmanager
 def saving(path: Path, origin: Origin) -> Iterator[TapWriter]:
-    check_replaceable(path)
-    with _blamed(path):
+    check_tap_path(path)
+    with file_faults(path, "write"):
         file = path.open("ab")
     try:
-        with _blamed(path):
-            _claim(path, file)
+        with file_faults(path, "write"):
+            if not claim(file):
+                raise InputError(f"{path}: another tap is being saved there")
+            file.seek(0)
+            file.truncate()
             writer = TapWriter(path, file, origin)
         try:
             yield writer
         finally:
-            with _blamed(path):
+            with file_faults(path, "write"):
                 writer.finish()
                 file.flush()
                 os.fsync(file)
     finally:
         with suppress(OSError):  # told already
             file.close()
-
-
-def _claim(path: Path, file: BinaryIO) -> None:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise InputError(f"{path}: another tap is being saved there") from None
-    except OSError:
-        pass  # a file system without locks
-    file.seek(0)
-    file.truncate()
-
-
-@contextmanager
-def _blamed(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{path}: cannot write: {error.strerror}") from None
