@@ -12,6 +12,8 @@ from types import SimpleNamespace
 from typing import Any
 
 SHARED = Path(__file__).parents[2] / "shared"
+RADAR = SHARED / "data" / "radar"
+SAPRI = [sys.executable, "-m", "sapri"]
 
 
 def tool(name: str) -> SimpleNamespace:
@@ -34,7 +36,7 @@ def race(*contestants: Callable[[], object], rounds: int = 15) -> list[float]:
 
 def sapri(*arguments: object) -> Any:
     """The JSON report of a command."""
-    command = [sys.executable, "-m", "sapri", *map(str, arguments), "--json"]
+    command = [*SAPRI, *map(str, arguments), "--json"]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
 

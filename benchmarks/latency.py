@@ -15,9 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import heading, row
+from benchmarks.common import SAPRI, heading, row
 
-SAPRI = [sys.executable, "-m", "sapri"]
 TURNS = 10
 LIMIT_S = 0.5
 SETTLING_S = 7.5  # at first, video is held while its stream and format are found

@@ -78,7 +78,16 @@ def figures(found: list[tuple]) -> Iterator[str]:
 
 def main() -> None:
     configure_logs(level="error")  # crowded scenes raise alarms
-    heading("Radar", "Model", "Tracks", "Type right", "Unknown", "Size right", "Length error", "Buoys typed")
+    heading(
+        "Radar",
+        "Model",
+        "Tracks",
+        "Type right",
+        "Unknown",
+        "Size right",
+        "Length error",
+        "Buoys given a type",
+    )
     for name, radar in RADARS.items():
         with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor() as pool:
             store, learned = Path(folder, "harvest.db"), Path(folder, "learned.npz")

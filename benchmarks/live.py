@@ -16,7 +16,8 @@ from threading import Thread
 
 import psutil
 
-from benchmarks.latency import SAPRI, free_address
+from benchmarks.common import SAPRI
+from benchmarks.latency import free_address
 from sapri.health import Status
 from sapri.monitor import read_status
 from sapri.simulator import DEMO_RADAR, demo_scene
@@ -26,11 +27,23 @@ from sapri.simulator.traffic import Packet, Traffic
 PATIENCE_S = 180.0
 
 
+def _private(folder: Path) -> dict[str, str]:
+    return os.environ | {
+        "XDG_RUNTIME_DIR": str(folder),
+        "XDG_STATE_HOME": str(folder),
+        "RUNTIME_DIRECTORY": "",
+    }
+
+
 class Run:
     def __init__(self, folder: Path, pid: int) -> None:
         self.pid = pid
         self._lines: list[tuple[float, bytes]] = []
         self._folder = folder
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return _private(self._folder)
 
     @property
     def directory(self) -> Path:
@@ -73,7 +86,7 @@ def running(*arguments: object, output: str) -> Iterator[Run]:
             [*SAPRI, *map(str, arguments), "--port", "0", output, pipe],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"XDG_RUNTIME_DIR": name, "XDG_STATE_HOME": name, "RUNTIME_DIRECTORY": ""},
+            env=_private(Path(name)),
         ) as process:
             try:
                 run = Run(Path(name), process.pid)

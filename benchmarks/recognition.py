@@ -1,8 +1,5 @@
-"""Accuracy and training time on public data, beside the published figures."""
+"""Accuracy on public data, beside the published figures."""
 
-import tempfile
-import time
-from pathlib import Path
 from typing import Any
 
 from benchmarks.common import SHARED, heading, row, sapri
@@ -26,16 +23,9 @@ PUBLISHED = {
 
 
 def main(repeats: int = 10) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        training_s = _timed("train", VEHICLE, "-o", Path(folder, "model.npz"))[1]
-    default, evaluation_s = _timed("evaluate", VEHICLE, "--repeats", repeats)
-    heading("Statlog Vehicle, whole command", "Wall time, s")
-    row("One training", f"{training_s:.1f}")
-    row(f"{repeats} splits with every method", f"{evaluation_s:.0f}")
-
+    default = sapri("evaluate", VEHICLE, "--repeats", repeats)
     own = ("--repeats", repeats, "--only-recipe")
     preset = sapri("evaluate", VEHICLE, *own, "--recipe", "published")
-    print()
     heading(
         "Statlog Vehicle, %",
         "Prampero (1998): right",
@@ -58,11 +48,6 @@ def main(repeats: int = 10) -> None:
         row(f"`{name}`", _spread(ionosphere["methods"][name], "accuracy"), *_both(chips["methods"][name]))
     for name, result in chips["shortcuts"].items():
         row(f"Shortcut: {name.replace('_', ' ')} alone", "", *_both(result))
-
-
-def _timed(*arguments: object) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return sapri(*arguments), time.perf_counter() - start
 
 
 def _spread(result: dict[str, Any], key: str) -> str:
