@@ -1,12 +1,13 @@
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+from sapri.cli.example import unit_for
+from tests.sapri.command import sapri
+
 SYSTEMD = Path(__file__).parents[2] / "systemd"
-UNIT = (SYSTEMD / "sapri.service").read_text()
 VERIFY = ("verify", "--recursive-errors=no")
 SECURITY = ("security", "--offline=true", "--threshold=20")  # in tenths
 
@@ -16,31 +17,45 @@ pytestmark = [
 ]
 
 
+@pytest.fixture(scope="module")
+def unit():
+    return sapri("example", "service").stdout
+
+
 def analyze(command, unit, folder):
-    """`verify` wants the program to exist, so one that does stands in for it."""
     path = folder / "sapri.service"
-    path.write_text(unit.replace("/opt/sapri/bin/sapri", sys.executable))
+    path.write_text(unit)
     return subprocess.run(["systemd-analyze", *command, path], capture_output=True, text=True)
 
 
-def test_the_unit_is_valid(tmp_path):
-    result = analyze(VERIFY, UNIT, tmp_path)
+def test_the_unit_is_valid(unit, tmp_path):
+    result = analyze(VERIFY, unit, tmp_path)
     assert result.returncode == 0, result.stderr
 
 
-def test_a_misspelt_key_is_not_valid(tmp_path):
-    result = analyze(VERIFY, UNIT.replace("WatchdogSec=", "WatchdogSecs="), tmp_path)
+def test_systemd_finds_a_program_whose_path_needs_quoting(tmp_path):
+    python = tmp_path / "100% à bord" / "python"
+    unit = unit_for((SYSTEMD / "sapri.service").read_text(), python, [python.parent])
+    assert analyze(VERIFY, unit, tmp_path).returncode != 0
+    python.parent.mkdir()
+    python.touch(0o755)
+    result = analyze(VERIFY, unit, tmp_path)
+    assert result.returncode == 0, result.stderr
+
+
+def test_a_misspelt_key_is_not_valid(unit, tmp_path):
+    result = analyze(VERIFY, unit.replace("WatchdogSec=", "WatchdogSecs="), tmp_path)
     assert result.returncode != 0
     assert "WatchdogSecs" in result.stderr
 
 
-def test_the_exposure_is_two_or_less(tmp_path):
-    result = analyze(SECURITY, UNIT, tmp_path)
+def test_the_exposure_is_two_or_less(unit, tmp_path):
+    result = analyze(SECURITY, unit, tmp_path)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-def test_without_its_call_filter_the_unit_is_too_exposed(tmp_path):
-    result = analyze(SECURITY, UNIT.replace("SystemCallFilter=", "# "), tmp_path)
+def test_without_its_call_filter_the_unit_is_too_exposed(unit, tmp_path):
+    result = analyze(SECURITY, unit.replace("SystemCallFilter=", "# "), tmp_path)
     assert result.returncode != 0
     assert "Overall exposure level" in result.stdout
 
