@@ -49,7 +49,7 @@ class Config:
     acquisition: AcquisitionSettings = AcquisitionSettings()  # how the antenna is mounted
     segmentation: SegmentationSettings = SegmentationSettings()  # which cells belong to echoes
     plots: PlotSettings = PlotSettings()  # how echoes become plots
-    recognition: RecognitionSettings = RecognitionSettings()  # which model classifies them
+    recognition: RecognitionSettings = RecognitionSettings()  # which model classifies echoes
     tracker: TrackerSettings = TrackerSettings()  # how plots become targets
     ais: AisSettings = AisSettings()  # how AIS reports join the targets
     alarms: AlarmSettings = AlarmSettings()  # collision limits and guard zones

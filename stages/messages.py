@@ -111,13 +111,13 @@ class AisReport(Message):
 
     time_s: float
     mmsi: int
-    class_b: bool = False  # else class A
+    class_b: bool = False  # false for class A
     lat: float = math.nan
     lon: float = math.nan
     course_deg: float = math.nan
     speed_mps: float = math.nan
     heading_deg: float = math.nan
-    at_anchor: bool = False  # or moored
+    at_anchor: bool = False  # true also if moored
     name: str = ""
     ship_type: int = 0  # the AIS code; 0 is unknown
     length_m: float = math.nan

@@ -93,7 +93,7 @@ class GateRecipe:
 class Recipe:
     # 1 to 32; by default `mlp`, `rbf` and `cascade_correlation`.
     members: tuple[MemberRecipe, ...] = tuple(map(MemberRecipe, ("mlp", "rbf", "cascade_correlation")))
-    combiner: str = "max_sum"  # the rule that joins their scores
+    combiner: str = "max_sum"  # the rule that joins the members' scores
     # The feature sets of members that name none; by default those that suit the data.
     features: tuple[str, ...] | None = None
     reject: RejectRecipe = RejectRecipe()  # the reject rule, for the combiners that use it
