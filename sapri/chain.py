@@ -3,7 +3,9 @@
 Each builder runs in its stage's own process and imports only what that stage needs.
 """
 
+import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -119,7 +121,8 @@ def _acquisition(
 def _recorder_if_any(config: Config) -> list[Node]:
     if not config.recorder.directory:
         return []
-    build = partial(_recorder, config.recorder.directory, config, describe(config))
+    description = replace(describe(config), run_id=os.urandom(16).hex())  # one for all its restarts
+    build = partial(_recorder, config.recorder.directory, config, description)
     return [Node("recorder", build, ("acquisition",))]
 
 

@@ -13,6 +13,7 @@ from sapri.chain import Kind, Opener
 from sapri.config import Config
 from sapri.recording.description import Description, as_recorded
 from sapri.recording.format import MAGIC, is_ours
+from sapri.recording.reader import Recording
 from sapri.recording.source import RecordingSource, description_of, start_time
 from sapri.taps.file import PROFILE, SavedTap
 from sapri.taps.source import TapSource
@@ -67,6 +68,13 @@ def replay_settings(paths: Sequence[Path], config: Config, *, recorded: bool) ->
     if not description:
         return config
     # The video was corrected before it was recorded, and a harvest must know by how much.
+    for path in paths[1:] if config.harvest.store and are_recordings(paths) else ():
+        later = Recording(path).description
+        if later and _recorded_acquisition(config, later) != _recorded_acquisition(config, description):
+            raise InputError(
+                f"{path}: was recorded with other bearing or range corrections than {paths[0]}, "
+                "so harvest the two in separate replays, or with sapri batch"
+            )
     if not recorded:
         config = replace(config, acquisition=_recorded_acquisition(config, description))
     return as_recorded(config, description, settings=recorded)

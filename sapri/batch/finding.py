@@ -1,21 +1,17 @@
 """Turns files and folders into recordings. The recorder's files of one run are one recording."""
 
 import os
-import struct
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from mcap.exceptions import McapError
-from mcap.reader import SeekingReader
-
 from pipeline.errors import InputError
 from sapri.inputs import kind_of, playlist
+from sapri.recording.folder import NAME
 from sapri.recording.reader import Recording
-from sapri.recording.settings import RecorderSettings
 
 RADAR_SUFFIXES = (".pcap", ".pcapng", ".cap", ".mcap", ".ast")
-LONGEST_JOIN_S = 10.0
 
 Files = tuple[Path, ...]
 
@@ -35,13 +31,18 @@ def find(inputs: Sequence[Path], output: Path, *, join: bool = True) -> Found:
                 files.setdefault(os.path.realpath(path), path)
             else:
                 passed_over.append(path)
-    runs: list[list[Path]] = []
+    runs: dict[object, list[Path]] = {}
     for path in sorted(files.values(), key=lambda path: (path.parent, path.name)):
-        if join and runs and _continues(runs[-1][-1], path):
-            runs[-1].append(path)
-        else:
-            runs.append([path])
-    return Found([*map(tuple, runs)], sorted(set(passed_over) - set(files.values())))
+        run_id = join and _run_id(path)
+        runs.setdefault((path.parent, run_id) if run_id else path, []).append(path)
+    recordings = [each for run in runs.values() for each in _in_sequence(run)]
+    return Found(recordings, sorted(set(passed_over) - set(files.values())))
+
+
+def _in_sequence(run: list[Path]) -> list[Files]:
+    """Only the recorder's names tell the order. A renamed file may also be a copy, so it plays alone."""
+    named = tuple(path for path in run if NAME.fullmatch(path.name))
+    return sorted(filter(None, [named, *((path,) for path in run if not NAME.fullmatch(path.name))]))
 
 
 def _walk(folder: Path, output: Path) -> Iterator[tuple[Path, bool]]:
@@ -66,28 +67,8 @@ def _is_radar(path: Path) -> bool:
         return True
 
 
-def _continues(earlier: Path, later: Path) -> bool:
-    """A recording does not name its run. But only a full file is followed at once by more of that run."""
-    if earlier.parent != later.parent or {kind_of(earlier), kind_of(later)} != {"recording"}:
-        return False
-    try:
-        description, next_one = Recording(earlier).description, Recording(later)
-        if not description or description != next_one.description:
-            return False
-        with earlier.open("rb") as file:
-            summary = SeekingReader(file, record_size_limit=2**20).get_summary()
-        if not summary or not summary.statistics:
-            return False
-        first_s, last_s = (
-            summary.statistics.message_start_time / 1e9,
-            summary.statistics.message_end_time / 1e9,
-        )
-        recorded = description.settings["recorder"]
-        limits = RecorderSettings(**{key: recorded[key] for key in ("quota_gb", "file_mb", "file_minutes")})
-        is_full = (
-            earlier.stat().st_size >= limits.file_bytes or last_s - first_s >= 60 * limits.file_minutes - 1e-3
-        )
-        next_s = next((time_s for time_s, _ in next_one.messages()), last_s)
-        return is_full and next_s > first_s and abs(next_s - last_s) <= LONGEST_JOIN_S
-    except (InputError, McapError, OSError, LookupError, TypeError, ValueError, OverflowError, struct.error):
-        return False
+def _run_id(path: Path) -> str:
+    with suppress(InputError):
+        if kind_of(path) == "recording" and (description := Recording(path).description):
+            return description.run_id
+    return ""

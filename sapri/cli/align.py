@@ -66,9 +66,10 @@ def _harvested(inputs: list[Path], config: Path | None, stream: str | None) -> "
     files = playlist(inputs, stream)
     if files.kind not in HARVESTED_KINDS:
         raise InputError(f"{inputs[0]}: is neither a harvest store nor radar video")
-    settings = replay_settings(inputs, load_config(config), recorded=config is None)
+    settings = load_config(config)
     with tempfile.TemporaryDirectory() as folder:
         store = Path(folder, "harvest.db")
         settings = replace(settings, harvest=replace(settings.harvest, store=store))
+        settings = replay_settings(inputs, settings, recorded=config is None)
         run_in_process(up_to(radar_chain(files.open, settings, kind=files.kind), "harvester"))
         return read_store(store)

@@ -23,11 +23,12 @@ class Description:
     settings: dict[str, Any]
     model: str
     model_sha256: str
+    run_id: str = ""  # the same in all the files of one run
 
 
 def describe(config: Config) -> Description:
     model = config.recognition.model or DEFAULT_MODEL
-    return Description(_public(asdict(config)), model.name, _sha256(model))
+    return Description(public(asdict(config)), model.name, _sha256(model))
 
 
 def as_recorded(config: Config, description: Description, *, settings: bool) -> Config:
@@ -69,12 +70,12 @@ def _with_tables(config: Config, tables: dict[str, Any]) -> Config:
     return config
 
 
-def _public(value: Any) -> Any:
+def public(value: Any) -> Any:
     """As JSON holds it, without tokens. A URL loses all its options, since one may be a token."""
     if isinstance(value, dict):
-        return {key: _public(item) for key, item in value.items() if key != "token"}
+        return {key: public(item) for key, item in value.items() if key != "token"}
     if isinstance(value, tuple | list):
-        return [_public(item) for item in value]
+        return [public(item) for item in value]
     if isinstance(value, Path):
         return str(value.absolute())
     if isinstance(value, str) and "://" in value:

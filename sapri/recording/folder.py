@@ -12,7 +12,7 @@ from pipeline.files import claim
 from sapri.recording.format import is_ours
 
 # The number gives the order, since a ship's clock may be wrong at boot.
-_NAME = re.compile(r"sapri-([0-9]{8})-[0-9]{8}T[0-9]{6}Z\.mcap")
+NAME = re.compile(r"sapri-([0-9]{8})-[0-9]{8}T[0-9]{6}Z\.mcap")
 
 
 class Folder:
@@ -47,7 +47,7 @@ class Folder:
             self._older_bytes -= size
 
     def _names(self) -> list[re.Match[str]]:
-        return [name for path in sorted(self._path.iterdir()) if (name := _NAME.fullmatch(path.name))]
+        return [name for path in sorted(self._path.iterdir()) if (name := NAME.fullmatch(path.name))]
 
     def _older(self) -> dict[Path, int]:
         """The sizes of our own closed files, oldest first."""

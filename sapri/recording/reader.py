@@ -99,7 +99,9 @@ class Recording:
         self.version = version
 
     def _take_run(self, run: dict[str, Any]) -> None:
-        self.description = Description(dict(run["settings"]), str(run["model"]), str(run["model_sha256"]))
+        self.description = Description(
+            dict(run["settings"]), str(run["model"]), str(run["model_sha256"]), str(run.get("run_id", ""))
+        )
 
 
 def _expand(chunk: records.Chunk, unpack: Callable[[bytes], Message | None]) -> list[tuple[float, Message]]:

@@ -4,7 +4,9 @@ import shutil
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
+from uuid import uuid4
 
 import structlog
 
@@ -15,6 +17,7 @@ from sapri.recording.folder import Folder
 from sapri.recording.format import TOPICS, pack, time_of
 from sapri.recording.settings import RecorderSettings
 from sapri.recording.writer import RecordingWriter
+from sapri.recording.zones import KeptZones
 
 FLUSH_EVERY_S = 1.0
 FLUSH_BYTES = 4 * 2**20
@@ -28,7 +31,9 @@ class Recorder(Stage):
     """Writes all that it gets, in order. Trouble with the disk stops the recording, and nothing else."""
 
     def __init__(self, directory: Path, settings: RecorderSettings, description: Description) -> None:
-        self._directory, self._settings, self._description = directory, settings, description
+        self._directory, self._settings = directory, settings
+        self._description = replace(description, run_id=description.run_id or uuid4().hex)
+        self._zones = KeptZones.of(description)
         self._folder = Folder(directory, settings.quota_bytes)
         self._file: RecordingWriter | None = None
         self._waiting: deque[Message] = deque(maxlen=MOST_WAITING)  # a command may come before any time
@@ -47,6 +52,7 @@ class Recorder(Stage):
             if self._may_write(self._now_s):
                 with self._stopping_on_failure():
                     self._write(waiting, self._now_s)
+            self._zones = self._zones.after(waiting)
         return (message,)
 
     def finish(self) -> Iterable[Message]:
@@ -62,13 +68,19 @@ class Recorder(Stage):
             "files": self._files,
         }
 
+    def snapshot(self) -> list[Message]:
+        return [self._zones]
+
+    def inherit(self, snapshot: list[Message]) -> None:
+        self._zones = next((each for each in snapshot if isinstance(each, KeptZones)), self._zones)
+
     def _write(self, message: Message, now_s: float) -> None:
         try:
             topic, data = TOPICS[type(message)], pack(message)
         except (KeyError, TypeError):
             return  # counted as unrecorded
         if not self._file:
-            self._file = RecordingWriter(self._folder, self._description, now_s)
+            self._file = RecordingWriter(self._folder, self._zones.put_in(self._description), now_s)
             self._files += 1
             self._flushed_s = now_s
         file = self._file

@@ -11,9 +11,11 @@ from pipeline.errors import InputError
 from pipeline.messages import Message
 from pipeline.stage import Counters, Source
 from sapri.recording.description import REPLAYED_TABLES, Description
+from sapri.recording.plane import SharedPlane
 from sapri.recording.reader import Recording
+from sapri.recording.zones import KeptZones
 from stages.acquisition.turns import VideoTally
-from stages.messages import Frame
+from stages.messages import Frame, OwnShip
 
 log = structlog.get_logger()
 
@@ -30,15 +32,23 @@ class RecordingSource(Source):
         self._progress = 0.0
 
     def __iter__(self) -> Iterator[Message]:
-        from_s, done_bytes = self._from_s, 0
+        from_s, done_bytes, plane = self._from_s, 0, SharedPlane()
+        # The chain starts with the settings of the first file.
+        zones = KeptZones.of(next((each.description for each in self.recordings if each.description), None))
         for recording in self.recordings:
+            run_id, begun = recording.description.run_id if recording.description else "", False
             for time_s, message in recording.messages(from_s):
-                if time_s >= from_s:
-                    from_s = 0.0
-                    self._progress = min((done_bytes + recording.position) / self._bytes, 1.0)
-                    if isinstance(message, Frame):
-                        self._video.add(message)
-                    yield message
+                if time_s < from_s:
+                    continue
+                if not begun and (run_id or from_s):
+                    wanted = _zones_at(recording.path, from_s)
+                    yield from zones.commands_to(wanted)
+                    zones = wanted
+                from_s, begun, zones = 0.0, True, zones.after(message)
+                self._progress = min((done_bytes + recording.position) / self._bytes, 1.0)
+                if isinstance(message, Frame):
+                    self._video.add(message)
+                yield plane.place(message, run_id) if isinstance(message, OwnShip) else message
             done_bytes += recording.position
             self._damaged += recording.damaged_chunks
             if recording.damaged_chunks:
@@ -49,6 +59,16 @@ class RecordingSource(Source):
 
     def counters(self) -> Counters:
         return self._video.counters() | {"malformed": self._damaged, "progress": self._progress}
+
+
+def _zones_at(path: Path, from_s: float) -> KeptZones:
+    recording = Recording(path)
+    zones = KeptZones.of(recording.description)
+    for time_s, message in recording.messages() if from_s else ():
+        if time_s >= from_s:
+            break
+        zones = zones.after(message)
+    return zones
 
 
 def description_of(paths: Sequence[Path]) -> Description | None:
@@ -94,4 +114,8 @@ def _times(recordings: list[Recording], from_s: float) -> Iterator[float]:
 
 
 def _essence(description: Description) -> list[object]:
-    return [description.model_sha256, *map(description.settings.get, REPLAYED_TABLES)]
+    """Without the zones, which a replay follows from file to file."""
+    tables = {name: description.settings.get(name) for name in REPLAYED_TABLES}
+    if isinstance(alarms := tables["alarms"], dict):
+        tables["alarms"] = alarms | {"zones": None}
+    return [description.model_sha256, tables]

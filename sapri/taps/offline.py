@@ -11,6 +11,7 @@ from pipeline.messages import End
 from pipeline.stage import Source
 from sapri.chain import radar_chain, up_to
 from sapri.config import RecognitionSettings, load_config
+from sapri.harvest.settings import HarvestSettings
 from sapri.inputs import playlist, replay_settings
 from sapri.taps.live import check_stage
 from sapri.taps.source import TapSource
@@ -30,7 +31,7 @@ def play(
     drawn: bool = False,
 ) -> tuple[Origin, Stream]:
     """Refuses bad input at once. No later stage runs, and no configured output is sent or written."""
-    settings = replace(load_config(config), output=OutputSettings())
+    settings = replace(load_config(config), output=OutputSettings(), harvest=HarvestSettings())
     if model:
         settings = replace(settings, recognition=RecognitionSettings(model))
     files = playlist(paths, stream, pixel_m, start)

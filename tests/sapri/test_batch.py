@@ -134,6 +134,10 @@ def test_only_the_files_of_one_run_are_joined(capture, tmp_path):
     assert find([folder], tmp_path / "out").recordings == [tuple(first), tuple(second)]
     assert len(find([folder], tmp_path / "out", join=False).recordings) == len(first + second)
 
+    first[1].unlink()
+    copy = Path(shutil.copy(first[0], folder / "incident.mcap"))
+    assert find([folder], tmp_path / "out").recordings == [(copy,), (first[0], *first[2:]), tuple(second)]
+
     # A run that starts just as another stops.
     (folder := tmp_path / "restarted").mkdir()
     messages, config = list(RecordingSource(first[:1])), Config()

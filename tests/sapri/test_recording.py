@@ -19,6 +19,7 @@ from structlog.testing import capture_logs
 from pipeline.errors import InputError
 from pipeline.messages import Command, Tick
 from sapri.config import Config, InputSettings, OutputSettings, RecognitionSettings
+from sapri.harvest.settings import HarvestSettings
 from sapri.inputs import playlist, replay_settings
 from sapri.models import TYPES_MODEL
 from sapri.recording import reader, writer
@@ -30,8 +31,9 @@ from sapri.recording.recorder import Recorder
 from sapri.recording.settings import RecorderSettings
 from sapri.recording.source import RecordingSource
 from stages.messages import AisReport, Frame, OwnShip
-from stages.settings import PlotSettings, TrackerSettings
+from stages.settings import AcquisitionSettings, PlotSettings, TrackerSettings
 from stages.tactical.alarms.settings import AlarmSettings, Zone
+from stages.tactical.alarms.stage import Alarms
 
 START_S = 1_750_000_000.0  # 2025-06-15T15:06:40Z
 
@@ -262,3 +264,49 @@ def test_a_directory_that_cannot_be_made_does_not_stop_the_chain(tmp_path):
         stage.finish()
     assert len(logs) == 1
     assert stage.counters() == {"recording": 0, "recorded": 0, "unrecorded": 280, "files": 0}
+
+
+def test_a_later_run_goes_on_in_the_plane_of_the_first(tmp_path):
+    record(tmp_path, [OwnShip(START_S, 0, 0, 0, 7, 0, 5), OwnShip(START_S + 1, 0, 1113.2, 0, 7.01, 0, 5)])
+    paths = record(tmp_path, [OwnShip(START_S + 9, 0, 0, 0.01, 7.01, 0, 5)])
+    *_, last = RecordingSource(paths)
+    assert (last.north_m, last.east_m) == pytest.approx((1105.74, 1113.2), abs=0.1)  # 0.01° of WGS 84
+
+
+def zones_in_replay(paths, start=None):
+    config = replay_settings(paths, Config(), recorded=True)
+    alarms = Alarms(config.alarms, 10)
+    for message in playlist(paths, start=start).open():
+        alarms.process(message)
+    return [zone["name"] for zone in alarms.snapshot()[-1].zones]
+
+
+def test_a_replay_from_anywhere_has_the_zones_that_were_in_force(tmp_path):
+    orders = [
+        Command("zone", {"name": "farm", "polygon": ((43, 7), (43.1, 7), (43.1, 7.1))}),
+        Command("remove_zone", {"name": "old"}),
+    ]
+    config = Config(alarms=AlarmSettings(zones=(Zone("old", outer_m=900),)))
+    paths = record(tmp_path, [*frames(0, 1), *orders, *frames(1, 15)], config, file_minutes=0.1)
+    with capture_logs() as logs:
+        for files, start in ((paths, None), (paths[1:], None), (paths[:1], "4"), (paths, "14")):
+            assert zones_in_replay(files, start) == ["farm"]
+        assert zones_in_replay(record(tmp_path, frames(20, 21))) == []
+    assert not logs
+
+
+def test_a_restarted_recorder_keeps_the_drawn_zones(tmp_path):
+    first, second = recorder(tmp_path), recorder(tmp_path)
+    feed(first, [frame(0), Command("zone", {"name": "a", "outer_m": 9}), Command("zone", {"name": "bad"})])
+    first.finish()
+    second.inherit(first.snapshot())
+    feed(second, frames(1, 2))
+    second.finish()
+    assert zones_in_replay(sorted(tmp_path.iterdir())[1:]) == ["a"]
+
+
+def test_runs_with_different_corrections_are_not_harvested_as_one(tmp_path):
+    record(tmp_path, frames(0, 1))
+    paths = record(tmp_path, frames(2, 3), Config(acquisition=AcquisitionSettings(bearing_correction_deg=2)))
+    with pytest.raises(InputError, match="other bearing or range corrections"):
+        replay_settings(paths, Config(harvest=HarvestSettings(tmp_path / "store")), recorded=True)
