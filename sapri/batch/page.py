@@ -3,14 +3,12 @@
 import math
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from html import escape
-from importlib.resources import files
 
 import numpy as np
 
-from pipeline.text import printable
 from sapri.batch.density import Grid
 from sapri.batch.traffic import FINDINGS, OTHER_KINDS, Row
+from sapri.pages import as_html, document
 from stages.units import NAUTICAL_MILE_M
 
 MOST_MAPS = 24
@@ -25,9 +23,6 @@ _FRAMES = {
 
 def page(report: Row) -> str:
     totals = report["totals"]
-    styles = (
-        files("sapri").joinpath(name, "page.css").read_text("utf-8") for name in ("evaluation", "batch")
-    )
     tiles = {
         "vessels tracked": totals["vessels"],
         "of them under way": totals["under_way"],
@@ -35,17 +30,14 @@ def page(report: Row) -> str:
         "known only from AIS": totals["ais_only"],
         "close encounters": totals["encounters"],
     }
-    faults = "".join(f"<li>{_text(each['error'])}</li>" for each in report["failed"])
-    return f"""<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>Traffic report</title><style>{"".join(styles)}</style></head>
-<body><header><p>Sapri · {_counted(len(report["recordings"]), "recording")} ·
+    faults = "".join(f"<li>{as_html(each['error'])}</li>" for each in report["failed"])
+    body = f"""<header><p>Sapri · {_counted(len(report["recordings"]), "recording")} ·
 {_span(totals["data_s"])} of radar data</p><h1>Traffic report</h1></header><main>
 <div class="tiles">{"".join(f"<p><b>{count:,}</b>{what}</p>" for what, count in tiles.items())}</div>
 {faults and f'<section class="faults"><h2>Left out</h2><ul>{faults}</ul></section>'}
 {_classes(report["classes"], totals)}{_maps(report["density"])}{_encounters(report)}{_silent(report)}
-{_recordings(report["recordings"])}</main></body></html>
-"""
+{_recordings(report["recordings"])}</main>"""
+    return document("Traffic report", body, "evaluation", "batch")
 
 
 def _section(title: str, note: str, body: str) -> str:
@@ -78,7 +70,7 @@ def _classes(classes: Row, totals: Row) -> str:
             f'<i style="width:{100 * n / most:.2f}%;background:{colour}"></i>' for n, colour in parts
         )
         figures = [sum(counts.values()), *(counts[key] for key in FINDINGS)]
-        return [_text(name), f'<div class="bar">{bar}</div>', *(f"{n:,}" for n in figures)]
+        return [as_html(name), f'<div class="bar">{bar}</div>', *(f"{n:,}" for n in figures)]
 
     keys = zip(("With AIS", "Without AIS", "Undecided"), _COLOURS, strict=True)
     headings = ["Class", "", "Vessels", *(f'<span style="color:{c}">■</span> {name}' for name, c in keys)]
@@ -144,7 +136,7 @@ def _encounters(report: Row) -> str:
     rows = (
         [
             *map(_called, each["vessels"]),
-            _text(each["recording"]),
+            as_html(each["recording"]),
             _time(each["time"]),
             _place(each["lat"], each["lon"]),
             f"{each['distance_m']:,.0f} m",
@@ -161,7 +153,7 @@ def _silent(report: Row) -> str:
     rows = (
         [
             _called(each),
-            _text(each["recording"]),
+            as_html(each["recording"]),
             _time(each["first_time"]),
             _place(each["lat"], each["lon"]),
             f"{each['length_m']:,.0f} m" if each["length_m"] else "",
@@ -178,9 +170,9 @@ def _silent(report: Row) -> str:
 def _recordings(recordings: list[Row]) -> str:
     rows = (
         [
-            _text(each["name"])
+            as_html(each["name"])
             + f" ({len(each['files']):,} files)" * (len(each["files"]) > 1)
-            + "".join(f"<small>{_text(warning)}</small>" for warning in each["warnings"]),
+            + "".join(f"<small>{as_html(warning)}</small>" for warning in each["warnings"]),
             _span(each["data_s"]),
             *(f"{each[key]:,}" for key in ("plots", "vessels", "without_ais", "encounters")),
             f"{sum(each[kind] for kind in OTHER_KINDS):,}",
@@ -199,15 +191,11 @@ def _called(vessel: Row | None) -> str:
     if not vessel:
         return "Own ship"
     name = vessel["name"] or (f"MMSI {vessel['mmsi']:09d}" if vessel["mmsi"] else f"Track {vessel['id']}")
-    return _text(f"{name} ({vessel['class'] or 'AIS only'})")
+    return as_html(f"{name} ({vessel['class'] or 'AIS only'})")
 
 
 def _colour(share: float) -> str:
     return "#" + "".join(f"{round(np.interp(3 * share, range(4), channel)):02x}" for channel in _RAMP.T)
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
 
 
 def _counted(count: int, noun: str) -> str:

@@ -12,6 +12,7 @@ from pipeline.text import printable
 from sapri.cli import (
     align,
     batch,
+    classify,
     example,
     inspect,
     learning,
@@ -48,7 +49,7 @@ COMMANDS: list[Callable[..., None]] = [
     simulate.simulate,
     recognition.train,
     recognition.evaluate,
-    recognition.classify,
+    classify.classify,
     learning.promote,
     learning.review,
 ]

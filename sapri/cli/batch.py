@@ -14,7 +14,7 @@ from typer import Argument, Exit, Option
 from pipeline.errors import InputError
 from pipeline.text import printable
 from sapri.cli.options import AsJson, ConfigFile, HarvestStore, ModelFile
-from sapri.cli.play import INTERRUPTED
+from sapri.cli.signals import INTERRUPTED, stopped_by_signals
 
 if TYPE_CHECKING:
     from sapri.batch.workers import Pool
@@ -49,8 +49,7 @@ def batch(
     from sapri.batch.progress import Bar
     from sapri.batch.run import Batch
     from sapri.batch.shelf import Shelf
-    from sapri.cli.running import stopped_by_signals
-    from sapri.harvest.store import check_target, merge
+    from sapri.harvest.store import check_addable, merge
 
     start_s = time.monotonic()
     if jobs and scheduler is not None:
@@ -58,7 +57,7 @@ def batch(
     if math.isnan(close_m):
         raise InputError("--close-m takes a number")
     if harvest:
-        check_target(harvest)
+        check_addable(harvest)
     settings = _settings(config, model)
     job_of = partial(Job.of, config=settings, close_m=close_m, recorded=not config, harvest=bool(harvest))
     recordings, passed_over = find(inputs, output, join=not separate)

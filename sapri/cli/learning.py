@@ -21,12 +21,6 @@ WHY_FEW_UNKNOWN = (
 )
 
 
-def refuse_options(path: Path, **options: object) -> None:
-    for name, value in options.items():
-        if value is not None and value is not False:
-            raise InputError(f"{path}: --{name.replace('_', '-')} does not apply to harvested echoes")
-
-
 def train(paths: list[Path], output: Path, recipe: "Recipe", seed: int, as_json: bool) -> None:
     import numpy as np
 

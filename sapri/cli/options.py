@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from pipeline.errors import InputError
+
 AsJson = Annotated[bool, Option("--json", help="Report as JSON.")]
 ConfigFile = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings, in TOML.")]
 ModelFile = Annotated[Path | None, Option("--model", metavar="FILE", help="In place of the shipped model.")]
@@ -43,3 +45,16 @@ Port = Annotated[
     int | None,
     Option(min=0, max=65535, metavar="N", help="The display's port: 8470 if it is free, or 0 for any."),
 ]
+ClassColumn = Annotated[
+    str | None, Option(metavar="NAME", help="The table's class column, or its number; by default the last.")
+]
+GroupColumn = Annotated[
+    str | None, Option(metavar="NAME", help="The column that says which samples are of one vessel.")
+]
+RunId = Annotated[str | None, Option("--run", metavar="ID", help="Which chain, if several are running.")]
+
+
+def refuse_options(path: Path, kind: str, **options: object) -> None:
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise InputError(f"{path}: --{name.replace('_', '-')} does not apply to {kind}")

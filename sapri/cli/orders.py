@@ -3,9 +3,10 @@
 import time
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 from pipeline.errors import InputError, RunError
+from sapri.cli.options import RunId
 from sapri.taps.finding import find_run
 from stages.units import NAUTICAL_MILE_M
 
@@ -15,12 +16,10 @@ if TYPE_CHECKING:
 PATIENCE_S = 10.0
 POLL_S = 0.005
 
-Run = Annotated[str | None, Option(metavar="ID", help="Which chain, if several are running.")]
-
 
 def acknowledge(
     key: Annotated[str, Argument(metavar="KEY", help="As the list of alarms shows it, such as cpa.17.")],
-    run: Run = None,
+    run: RunId = None,
 ) -> None:
     """Acknowledge one alarm of a running chain."""
     from stages.messages import Alarm
@@ -34,7 +33,7 @@ def acknowledge(
 def acquire(
     range_nm: Annotated[float, Argument(metavar="RANGE_NM")],
     bearing: Annotated[float, Argument(metavar="BEARING", help="True; from the bow if there is no heading.")],
-    run: Run = None,
+    run: RunId = None,
 ) -> None:
     """Track the echo at this range and bearing."""
     if not (0 < range_nm <= 100 and 0 <= bearing <= 360):
@@ -44,7 +43,8 @@ def acquire(
 
 
 def cancel(
-    number: Annotated[int, Argument(metavar="ID", min=1, max=2**53, help="The target's id.")], run: Run = None
+    number: Annotated[int, Argument(metavar="ID", min=1, max=2**53, help="The target's id.")],
+    run: RunId = None,
 ) -> None:
     """Stop tracking one target."""
     _order(run, "cancel", id=number)

@@ -25,9 +25,9 @@ from sapri.cli.options import (
     TargetsFile,
     Verbose,
 )
+from sapri.cli.signals import INTERRUPTED
 from stages.units import NAUTICAL_MILE_M
 
-INTERRUPTED = 130
 AWAIT_BROWSER_S = 15.0
 
 
@@ -42,6 +42,9 @@ def demo(
     harvest: HarvestStore = None,
     model: ModelFile = None,
     config: ConfigFile = None,
+    outputs: Annotated[
+        bool, Option("--outputs", help="Use the [output] and [recorder] of --config.")
+    ] = False,
     display: Display = None,
     port: Port = None,
     as_json: AsJson = False,
@@ -50,7 +53,9 @@ def demo(
     """Watch simulated ships being detected, classified and tracked, in a browser. Ctrl-C ends it."""
     from sapri.chain import radar_chain
     from sapri.cli.displaying import Bridge
-    from sapri.cli.running import configure, run_and_report
+    from sapri.cli.running import run_and_report
+    from sapri.cli.settings import configure
+    from sapri.harvest.store import check_addable
     from sapri.models import TYPES_MODEL
     from sapri.simulator import FINE_RADAR, FINE_SCALE, Simulation, demo_scene
 
@@ -58,6 +63,7 @@ def demo(
         config,
         model,
         TYPES_MODEL,
+        outputs=outputs,
         plots=plots,
         targets=targets,
         alarms=alarms,
@@ -65,6 +71,8 @@ def demo(
         harvest=harvest,
     )
     settings = replace(settings, harvest=replace(settings.harvest, store=harvest))  # never the ship's store
+    if harvest:
+        check_addable(harvest)
     if config is None:  # on so short a range, the usual 2 NM would make every ship dangerous
         settings = replace(
             settings, alarms=replace(settings.alarms, cpa_m=0.2 * NAUTICAL_MILE_M, tcpa_s=180.0)
@@ -106,6 +114,7 @@ def replay(
     harvest: HarvestStore = None,
     model: ModelFile = None,
     config: ConfigFile = None,
+    outputs: Annotated[bool, Option("--outputs", help="Use the [output] of --config.")] = False,
     display: Display = None,
     port: Port = None,
     stream: StreamName = None,
@@ -118,15 +127,26 @@ def replay(
     """Send recordings through the chain."""
     from sapri.chain import HARVESTED_KINDS, radar_chain
     from sapri.cli.displaying import Bridge
-    from sapri.cli.running import configure, run_and_report
+    from sapri.cli.running import run_and_report
+    from sapri.cli.settings import configure
+    from sapri.harvest.store import check_addable
     from sapri.inputs import playlist, replay_settings
 
     settings = configure(
-        config, model, plots=plots, targets=targets, alarms=alarms, geojson=geojson, harvest=harvest
+        config,
+        model,
+        outputs=outputs,
+        plots=plots,
+        targets=targets,
+        alarms=alarms,
+        geojson=geojson,
+        harvest=harvest,
     )
     files = playlist(inputs, stream, pixel_m, start)
     if harvest and files.kind not in HARVESTED_KINDS:
         raise InputError(f"{inputs[0]}: --harvest applies only to captures and recordings of radar video")
+    if settings.harvest.store and files.kind in HARVESTED_KINDS:
+        check_addable(settings.harvest.store)
     if files.saved:
         files.saved.check_feeds("tactical")
     settings = replay_settings(inputs, settings, recorded=config is None)

@@ -1,35 +1,23 @@
-"""The commands that train, judge and run a model offline."""
+"""The commands that train and judge a model."""
 
 import json
-import math
 import shlex
-import signal
-import sys
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from pipeline.errors import InputError
-from sapri.cli.options import AsJson, PixelSize
+from sapri.cli.options import AsJson, ClassColumn, GroupColumn, PixelSize, refuse_options
+from sapri.cli.signals import exit_on_sigterm
 
 if TYPE_CHECKING:
-    from sapri.training import Answers, Dataset, Recipe
-    from stages.model import Model
+    from sapri.training import Recipe
 
+HARVEST, SCENES = "harvested echoes", "a folder of scenes"
 TRAINING_HELP = "A CSV table, a folder of chips, a harvest store, or scenes in images/ and labels/."
 TrainingPath = Annotated[Path, Argument(metavar="DATA", help=TRAINING_HELP)]
-DataPath = Annotated[Path, Argument(metavar="DATA", help="A CSV table, a folder of chips, or a store.")]
-ClassColumn = Annotated[
-    str | None, Option(metavar="NAME", help="The table's class column, or its number; by default the last.")
-]
-GroupColumn = Annotated[
-    str | None, Option(metavar="NAME", help="The column that says which samples are of one vessel.")
-]
 RecipeName = Annotated[
     str, Option("--recipe", metavar="NAME", help="A preset, such as published, or a TOML file.")
 ]
@@ -74,13 +62,13 @@ def train(
 
     data, chosen = paths[0], _recipe(recipe, members, combiner, features)
     if len(paths) > 1 or is_database(data) or (not holds_scenes(data) and is_review(data)):
-        learning.refuse_options(data, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
+        refuse_options(data, HARVEST, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
         learning.train(paths, output, chosen, seed, as_json)
         return
     if holds_scenes(data):
         from sapri.cli import scenes
 
-        scenes.refuse_options(data, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
+        refuse_options(data, SCENES, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
         scenes.train(data, output, chosen, seed, as_json)
         return
     with progress("Training"):
@@ -154,21 +142,21 @@ def evaluate(
 
     chosen = _with_thresholds(_recipe(recipe, members, combiner, features), high=reject_high, low=reject_low)
     if is_database(data):
-        learning.refuse_options(data, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
-        learning.refuse_options(data, report=report, rank_features=rank_features)
+        refuse_options(data, HARVEST, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
+        refuse_options(data, HARVEST, report=report, rank_features=rank_features)
         learning.evaluate(data, chosen, repeats or 4, seed, as_json)
         return
     if holds_scenes(data):
         from sapri.cli import scenes
 
-        scenes.refuse_options(data, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
-        scenes.refuse_options(data, report=report, rank_features=rank_features)
-        scenes.refuse_options(data, reject_high=reject_high, reject_low=reject_low)
+        refuse_options(data, SCENES, class_column=class_column, group_column=group_column, pixel_m=pixel_m)
+        refuse_options(data, SCENES, report=report, rank_features=rank_features)
+        refuse_options(data, SCENES, reject_high=reject_high, reject_low=reject_low)
         scenes.evaluate(data, chosen, repeats or 1, seed, as_json)
         return
     repeats = repeats or 10
     source = Data(data, class_column, group_column, pixel_m)
-    with _exit_on_sigterm(), progress("Evaluating", repeats) as advance:
+    with exit_on_sigterm(), progress("Evaluating", repeats) as advance:
         dataset = source.labelled()
         ranked = rank_features or dataset.chips is not None
         plan = evaluation.Plan(chosen, repeats, seed, not only_recipe, ranked)
@@ -179,42 +167,6 @@ def evaluate(
         print_report(result)
     if report:
         write_page(result, report)
-
-
-def classify(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file from sapri train.")],
-    data: DataPath,
-    class_column: ClassColumn = None,
-    group_column: GroupColumn = None,
-    pixel_m: PixelSize = None,
-    as_json: AsJson = False,
-) -> None:
-    """Give each row of a table, or each chip in a folder, a class. DATA needs no labels."""
-    from sapri import training
-    from sapri.cli.reporting import print_samples, progress, say
-    from sapri.datasets import Data
-    from stages.model import Model
-
-    loaded = Model.load(model)
-    with progress("Classifying"):
-        dataset = Data(data, class_column, group_column, pixel_m).to_classify(loaded)
-        samples = _samples(loaded, dataset, training.classify(loaded, dataset))
-    if as_json:
-        print(json.dumps({"samples": samples}))
-    else:
-        print_samples(samples)
-    reasons = Counter(sample["reason"] for sample in samples if sample["reason"])
-    say(*(f"{count:,} of {len(samples):,} unknown: {why}" for why, count in reasons.items()), aside=True)
-
-
-@contextmanager
-def _exit_on_sigterm() -> Iterator[None]:
-    """So that the workers are ended too."""
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _recipe(name: str, members: str | None, combiner: str | None, features: str | None) -> "Recipe":
@@ -241,31 +193,3 @@ def _with_thresholds(recipe: "Recipe", **thresholds: float | None) -> "Recipe":
         return replace(recipe, reject=replace(recipe.reject, **given))
     except ValueError:
         raise InputError("--reject-high and --reject-low must be from 0 to 1") from None
-
-
-def _samples(model: "Model", dataset: "Dataset", answers: "Answers") -> list[dict[str, Any]]:
-    from sapri.learning.amendments import Amendments
-    from stages.messages import UNKNOWN
-
-    assert dataset.sources is not None
-    amendments = Amendments(model)
-    names, votes = (*amendments.classes, UNKNOWN), answers.votes.astype(float).round(4).swapaxes(0, 1)
-    answers = amendments.of_answers(dataset.rows, answers)
-    samples = []
-    for at, source in enumerate(dataset.sources.tolist()):
-        judged = not math.isnan(confidence := float(answers.confidence[at]))
-        scores = zip(model.members, votes[at].tolist(), strict=True) if judged else ()
-        samples.append(
-            {
-                "source": source,
-                "class": names[answers.label[at]],
-                "best": names[answers.best[at]] if judged else None,
-                "confidence": round(confidence, 4) if judged else None,
-                "votes": {member: dict(zip(model.classes, own, strict=True)) for member, own in scores},
-                "reason": answers.reasons[at] or None,
-            }
-        )
-    if amendments.has_length:
-        for sample, length_m in zip(samples, amendments.length_m(dataset.rows, answers.label), strict=True):
-            sample["length_m"] = round(float(length_m), 1) if sample["best"] else None
-    return samples

@@ -28,7 +28,8 @@ def run(
     """Track what a radar on the network sees, until SIGTERM or Ctrl-C."""
     from sapri.chain import radar_chain
     from sapri.cli.displaying import Bridge
-    from sapri.cli.running import configure, run_and_report
+    from sapri.cli.running import run_and_report
+    from sapri.cli.settings import configure
 
     settings = configure(config, live=True, plots=plots, targets=targets, alarms=alarms, harvest=harvest)
     bridge = Bridge.of(settings, config, display, port, live=True)

@@ -5,18 +5,11 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from pipeline.errors import InputError
 from sapri.cli.reporting import progress, say
 from sapri.datasets.scenes import read_scenes
 from sapri.evaluation.scenes import evaluate_scenes, scores
 from sapri.training import Recipe
 from sapri.training.scenes import train_on_scenes
-
-
-def refuse_options(folder: Path, **options: object) -> None:
-    for name, value in options.items():
-        if value is not None and value is not False:
-            raise InputError(f"{folder}: --{name.replace('_', '-')} does not apply to a folder of scenes")
 
 
 def train(folder: Path, output: Path, recipe: Recipe, seed: int, as_json: bool) -> None:

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
 from pipeline.errors import InputError
 from pipeline.text import printable
-from sapri.cli.options import AsJson
+from sapri.cli.options import AsJson, RunId
 from sapri.taps.finding import find_run
 
 
 def status(
     as_json: AsJson = False,
-    run: Annotated[str | None, Option(metavar="ID", help="Which chain, if several are running.")] = None,
+    run: RunId = None,
 ) -> None:
     """Say how a running chain is. The exit status is 0 only if it is healthy."""
     from pipeline.run_directory import no_chain, running
@@ -35,8 +35,8 @@ def check(
     """Check a configuration, its model, coastline and harvest store, and start nothing."""
     from pipeline.stage import Source
     from sapri.chain import radar_chain
-    from sapri.cli.running import configure
-    from sapri.harvest.store import check_readable
+    from sapri.cli.settings import configure
+    from sapri.harvest.store import check_addable
     from stages.tactical.outputs.line_file import is_stdout
 
     settings = configure(config, live=True)
@@ -50,8 +50,7 @@ def check(
         _check_folder(store.resolve().parent, store)  # SQLite keeps its journal there
         if os.access(store, os.F_OK):
             _check_writable(store, store)
-            if store.stat().st_size:
-                check_readable(store)
+            check_addable(store)
     if settings.plots.coastline:
         from stages.segmentation.coastline import Coastline
 

@@ -13,8 +13,8 @@ from typer import Argument, Exit, Option
 
 from pipeline.errors import InputError
 from pipeline.text import printable
-from sapri.cli.options import ConfigFile, ModelFile, PixelSize, StartTime, StreamName
-from sapri.cli.play import INTERRUPTED
+from sapri.cli.options import ConfigFile, ModelFile, PixelSize, RunId, StartTime, StreamName
+from sapri.cli.signals import INTERRUPTED, stopped_by_signals
 from sapri.taps.finding import await_run, find_run
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def tap(
     seconds: Annotated[
         float | None, Option(min=0.001, metavar="N", help="End after N seconds of data.")
     ] = None,
-    run: Annotated[str | None, Option(metavar="ID", help="Which chain, if several are running.")] = None,
+    run: RunId = None,
     wait: Annotated[bool, Option("--wait", help="Wait for a chain to start.")] = False,
     inputs: Annotated[
         list[Path] | None,
@@ -54,7 +54,6 @@ def tap(
     start: StartTime = None,
 ) -> None:
     """Watch, draw or save what a stage puts out: in a running chain, which it never slows, or on files."""
-    from sapri.cli.running import stopped_by_signals
     from sapri.taps import live
     from sapri.taps.file import check_tap_path
 

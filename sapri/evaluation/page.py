@@ -3,8 +3,6 @@
 import base64
 import io
 from collections.abc import Iterator
-from html import escape
-from importlib.resources import files
 from pathlib import PurePath
 from typing import Any, Final
 
@@ -13,9 +11,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pipeline.text import printable
 from sapri.evaluation.tables import Table, data_sentence, headline, protocol_sentence, tables
 from sapri.evaluation.tallies import REJECTED_PERCENT, Figures
+from sapri.pages import as_html, document
 
 MOST_LINES: Final = 8
 LEAST_IN_BIN: Final = 5  # samples in all splits; a share of fewer is noise
@@ -39,12 +37,10 @@ def page(report: Figures) -> str:
         if report["feature_ranking"]:
             pictures.append(_ranking(report["feature_ranking"]))
     matrices = {name: _matrix(name, report) for name, r in report["methods"].items() if "confusion" in r}
-    title = _text(f"Recognition of {PurePath(report['data']['name']).name or report['data']['name']}")
-    return f"""<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>{title}</title><style>{files(__package__).joinpath("page.css").read_text("utf-8")}</style></head>
-<body><header><p>Sapri · {data_sentence(report)}</p><h1>{title}</h1><p>{_text(headline(report))}</p></header>
-<main><p class="note">{protocol_sentence(report)}</p>
+    title = as_html(f"Recognition of {PurePath(report['data']['name']).name or report['data']['name']}")
+    body = f"""<header><p>Sapri · {data_sentence(report)}</p><h1>{title}</h1>
+<p>{as_html(headline(report))}</p>
+</header><main><p class="note">{protocol_sentence(report)}</p>
 <section><h2>Confidence</h2><div class="row">{"".join(pictures[:2])}</div></section>
 {results}
 <section><h2>Confusion on test data</h2>
@@ -52,30 +48,26 @@ def page(report: Figures) -> str:
 <div class="row">{"".join(matrices.pop(name) for name in shown)}</div>
 <details><summary>The other methods</summary><div class="row">{"".join(matrices.values())}</div></details>
 </section>
-{"".join(others)}{"".join(pictures[2:])}</main></body></html>
-"""
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
+{"".join(others)}{"".join(pictures[2:])}</main>"""
+    return document(title, body, "evaluation")
 
 
 def _table(table: Table) -> str:
     def row(cells: tuple[str, ...]) -> str:
-        values = "".join(f"<td>{_text(cell)}</td>" for cell in cells[1:])
-        return f"<tr{' class=marked' * (cells[0] == table.marked)}><th>{_text(cells[0])}</th>{values}</tr>"
+        values = "".join(f"<td>{as_html(cell)}</td>" for cell in cells[1:])
+        return f"<tr{' class=marked' * (cells[0] == table.marked)}><th>{as_html(cells[0])}</th>{values}</tr>"
 
-    headings = "".join(f"<th>{_text(heading)}</th>" for heading in table.headings)
+    headings = "".join(f"<th>{as_html(heading)}</th>" for heading in table.headings)
     bodies = "".join(f"<tbody>{''.join(map(row, rows))}</tbody>" for rows in table.sections)
     return (
-        f'<section><h2>{table.title}</h2><p class="note">{_text(table.note)}</p>'
+        f'<section><h2>{table.title}</h2><p class="note">{as_html(table.note)}</p>'
         f'<table class="figures"><thead><tr>{headings}</tr></thead>{bodies}</table></section>\n'
     )
 
 
 def _matrix(name: str, report: Figures) -> str:
     """A table rather than a picture, so that the browser draws class names in any script."""
-    classes = list(map(_text, report["data"]["classes"]))
+    classes = list(map(as_html, report["data"]["classes"]))
     counts = np.array(report["methods"][name]["confusion"])
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-9)
 
@@ -87,7 +79,7 @@ def _matrix(name: str, report: Figures) -> str:
     head = "".join(f"<th><span>{label}</span></th>" for label in classes)
     body = "".join(f"<tr><th>{label}</th>{''.join(cells(row))}</tr>" for row, label in enumerate(classes))
     return (
-        f'<table class="matrix"><caption>{_text(name)}</caption>'
+        f'<table class="matrix"><caption>{as_html(name)}</caption>'
         f"<thead><tr><th></th>{head}</tr></thead><tbody>{body}</tbody></table>"
     )
 
@@ -99,7 +91,7 @@ def _axes(x_label: str, y_label: str) -> Axes:
 def _picture(axes: Axes, names: list[str], caption: str) -> str:
     """The first lines are those of `names`. The legend is HTML, since the names are outside text."""
     legend = "".join(
-        f'<span><i style="background:{matplotlib.colors.to_hex(line.get_color())}"></i>{_text(name)}</span>'
+        f'<span><i style="background:{matplotlib.colors.to_hex(line.get_color())}"></i>{as_html(name)}</span>'
         for name, line in zip(names, axes.lines, strict=False)
     )
     svg = io.BytesIO()

@@ -124,8 +124,11 @@ def check_target(path: Path) -> None:
             raise InputError(f"{path}: exists and is not a harvest store, so it will not be overwritten")
 
 
-def check_readable(path: Path) -> None:
-    """Refuse a store that is damaged or of another version."""
+def check_addable(path: Path) -> None:
+    """Also refuse a store that is damaged or of another version. A live run starts without this check."""
+    check_target(path)
+    if not is_store(path):
+        return
     with _opened(path) as base:
         if base.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise InputError(f"{path}: the harvest store is damaged")

@@ -100,6 +100,7 @@ def test_review_says_why_it_has_nothing(tmp_path, capsys):
 )
 def test_every_command_names_a_bad_store(tmp_path, capsys, harm, cause):
     path, config = tmp_path / "a.db", tmp_path / "a.toml"
+    recording = Path(__file__).parents[1] / "stored" / "recording-1.mcap"
     config.write_text("harvest.store = 'a.db'")
     store.add(path, CAPS, [echoes(0, 3, mmsi) for mmsi in range(1, 7)])
     assert "valid" in command(capsys, "check", config)
@@ -107,6 +108,9 @@ def test_every_command_names_a_bad_store(tmp_path, capsys, harm, cause):
         base.execute(harm)
     for words in (
         ("check", config),
+        ("replay", recording, "--in-process", "--config", config),
+        ("demo", "--turns", 1, "--no-display", "--harvest", path),
+        ("batch", recording, "-o", tmp_path / "out", "--harvest", path),
         ("align", path),
         ("evaluate", path),
         ("train", path, "-o", tmp_path / "m.npz"),

@@ -16,6 +16,7 @@ from pipeline.in_process import run_in_process
 from pipeline.stage import Collector
 from sapri.chain import radar_chain, up_to
 from sapri.cli import learning, recognition
+from sapri.cli.classify import classify
 from sapri.config import Config, RecognitionSettings, load_config
 from sapri.datasets import Data
 from sapri.harvest.settings import HarvestSettings
@@ -201,7 +202,7 @@ def test_reviewed_chips_train_a_model_for_the_chain(store, tmp_path, capsys):
     capsys.readouterr()
     recognition.train([folder, store], path, members=QUICK, as_json=True)
     assert {"boat", "tug"} <= set(json.loads(capsys.readouterr().out)["classes"])
-    recognition.classify(path, folder, as_json=True)
+    classify(path, folder, as_json=True)
     assert json.loads(capsys.readouterr().out)["samples"][0]["length_m"] > 0
 
     edited = next(folder.glob("boat/*/*.png"))

@@ -1,13 +1,17 @@
 import json
+import select
 import socket
+from pathlib import Path
 
 import pytest
 
 from pipeline.errors import InputError
-from sapri.cli.running import configure
+from sapri.cli.settings import configure
 from tests.sapri.command import read_lines, sapri
 from tests.stages.tactical.test_outputs import read
 from tests.stages.tactical.test_outputs_transports import bound
+
+RECORDING = Path(__file__).parents[1] / "stored" / "recording-1.mcap"
 
 
 def configured(tmp_path, text):
@@ -21,7 +25,7 @@ def test_the_demo_reaches_a_plotter_and_a_map(tmp_path, runtime):
         plotter.listen()
         config = configured(tmp_path, f"[output]\nnmea = 'tcp://127.0.0.1:{plotter.getsockname()[1]}'")
         files = ("--geojson", tracks, "--targets", targets, "--alarms", alarms)
-        done = sapri("demo", "--turns", 6, "--speed", 100, "--config", config, "--json", *files)
+        done = sapri("demo", "--turns", 6, "--speed", 100, "--config", config, "--outputs", "--json", *files)
         with plotter.accept()[0] as peer, peer.makefile("rb") as stream:
             sentences = read(list(stream))
     confirmed = {row["id"] for row in read_lines(targets) if row["status"] == "tracking" and row["has_track"]}
@@ -65,3 +69,24 @@ def test_a_live_run_has_smaller_sectors_and_no_geojson(tmp_path):
         assert configure(configured(tmp_path, text), live=True).acquisition.sector_deg == sector_deg
     with pytest.raises(InputError, match="for replays"):
         configure(configured(tmp_path, "[output]\ngeojson = 'a'"), live=True)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("replay", RECORDING, "--in-process"), ("demo", "--turns", 3, "--speed", 100, "--no-display")],
+    ids=["replay", "demo"],
+)
+def test_playing_with_a_ships_configuration_leaves_her_plotter_and_files_alone(tmp_path, command):
+    (log := tmp_path / "targets.jsonl").write_text("{}\n")
+    with bound(socket.SOCK_DGRAM) as plotter:
+        config = configured(
+            tmp_path,
+            "recorder.directory = 'recordings'\n[output]\ntargets = 'targets.jsonl'\n"
+            f"nmea = 'udp://127.0.0.1:{plotter.getsockname()[1]}'",
+        )
+        done = sapri(*command, "--config", config, "--plots", tmp_path / "plots")
+        assert not select.select([plotter], [], [], 0)[0]
+    assert "only with --outputs" in done.stderr
+    assert read_lines(tmp_path / "plots")
+    assert log.read_text() == "{}\n"
+    assert not (tmp_path / "recordings").exists()
