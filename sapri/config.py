@@ -98,7 +98,7 @@ def read_toml(path: Path, kind: type[Settings], defaults: dict[str, Any] | None 
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text, which TOML requires") from None
     except ValidationError as error:
-        causes = (_explain(cause, kind) for cause in error.errors()[:5])
+        causes = (explain(cause, kind) for cause in error.errors()[:5])
         raise InputError(f"{path}: {'; '.join(causes)}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid TOML: {error}") from None
@@ -138,7 +138,7 @@ def _anchored(value: Any, folder: Path) -> Any:
     return value
 
 
-def _explain(error: "ErrorDetails", kind: type) -> str:
+def explain(error: "ErrorDetails", kind: type) -> str:
     key = ".".join(str(part) for part in error["loc"] if isinstance(part, str))
     if error["type"] != "unexpected_keyword_argument":
         return f"{key}: {error['msg'].removeprefix('Value error, ')}".removeprefix(": ")

@@ -10,10 +10,10 @@ from typing import Literal
 
 import structlog
 
-from pipeline.errors import InputError
-from pipeline.files import write_whole
+from pipeline.errors import InputError, file_faults
+from pipeline.files import head_of, write_whole
 from pipeline.graph import RunReport
-from sapri.config import MAX_BYTES, Config
+from sapri.config import MAX_BYTES, Config, explain
 from stages.messages import Zones
 from stages.tactical.alarms.settings import Zone
 
@@ -22,6 +22,8 @@ from stages.tactical.alarms.settings import Zone
 class _Stored:
     version: Literal[1]
     zones: tuple[Zone, ...]
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
 
 class ZoneStore:
@@ -54,12 +56,11 @@ class ZoneStore:
         from pydantic import TypeAdapter, ValidationError
 
         try:
-            with self._path.open("rb") as file:
-                stored = TypeAdapter(_Stored).validate_json(file.read(4 * MAX_BYTES).removeprefix(BOM_UTF8))
-        except OSError as error:
-            raise InputError(f"{self._path}: cannot read: {error.strerror}") from None
+            with file_faults(self._path, "read"):
+                text = head_of(self._path, 4 * MAX_BYTES).removeprefix(BOM_UTF8)
+            stored = TypeAdapter(_Stored).validate_json(text)
         except ValidationError as error:
-            cause = error.errors()[0]["msg"]
+            cause = explain(error.errors()[0], _Stored)
             raise InputError(f"{self._path}: not a file of zones ({cause}); mend or delete it") from None
         return tuple(zone for zone in stored.zones if zone.name not in self.configured)
 

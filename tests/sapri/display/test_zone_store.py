@@ -75,3 +75,17 @@ def test_a_failed_write_is_told_once_and_tried_again(tmp_path):
     (tmp_path / "state").unlink()
     store.show(report_of(SECTOR))
     assert at_start(config) == (SECTOR,)
+
+
+def test_a_misspelt_key_is_named_and_does_not_change_the_zone(tmp_path):
+    path = tmp_path / "zones.json"
+    path.write_text('{"version": 1, "zones": [{"name": "a", "outer_m": 900, "form_deg": 320}]}')
+    with pytest.raises(InputError, match=r"unknown key zones.form_deg \(did you mean zones.from_deg"):
+        at_start(config_of(path))
+
+
+def test_a_user_with_no_account_has_no_zones(monkeypatch):
+    for name in ("HOME", "XDG_STATE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    assert ZoneStore(Config(), None).added_to(Config()).alarms.zones == ()
