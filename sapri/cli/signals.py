@@ -37,7 +37,7 @@ def stopped_by_signals() -> Iterator[Event]:
 
 @contextmanager
 def exit_on_sigterm() -> Iterator[None]:
-    """So that the workers are ended too."""
+    """An ordinary exit, so that workers are ended and drafts removed."""
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         yield

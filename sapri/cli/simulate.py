@@ -2,8 +2,6 @@
 
 import json
 import math
-import signal
-import sys
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -14,6 +12,7 @@ from typer import Argument, BadParameter, Option
 from pipeline.errors import InputError
 from pipeline.text import printable
 from sapri.cli.options import AsJson
+from sapri.cli.signals import exit_on_sigterm
 
 if TYPE_CHECKING:
     from sapri.simulator import Radar, Scene
@@ -96,11 +95,11 @@ def simulate(
     )
     sea = _scene(scene, seed, radar)
     traffic = Traffic(sea, radar, turns)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
-    if path := file or output:
-        report = _write(traffic, path, truth or Path(f"{path}.truth.jsonl"))
-    else:
-        report = _send(traffic, send or "", nmea, interface, speed or 1.0, truth)
+    with exit_on_sigterm():
+        if path := file or output:
+            report = _write(traffic, path, truth or Path(f"{path}.truth.jsonl"))
+        else:
+            report = _send(traffic, send or "", nmea, interface, speed or 1.0, truth)
     report |= {
         "turns": turns,
         "spokes": turns * spokes,

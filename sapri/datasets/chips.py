@@ -8,7 +8,6 @@ from pathlib import Path, PurePosixPath
 from typing import Final
 
 import numpy as np
-import structlog
 
 from pipeline.errors import InputError
 from sapri.datasets.table import GROUP_COLUMNS, MAX_LABEL, MISSING
@@ -122,7 +121,11 @@ def _read_index(path: Path, column: str | None) -> dict[PurePosixPath, str] | No
     if group_at is None and column:
         raise InputError(f"{path}: has no column {column!r}")
     if group_at is None:
-        structlog.get_logger().warning("no column of groups; name one with --group-column", file=str(path))
+        if set(keys) - {"", "class", "label", *FILE_COLUMNS}:  # one may tell that chips share a vessel
+            raise InputError(
+                f"{path}: has no column of groups; name it with --group-column, "
+                f"or give --group-column {keys[file_at]} if each chip is of another vessel"
+            )
         return None
     listed: dict[PurePosixPath, str] = {}
     for line, cells in read_rows(path, delimiter):

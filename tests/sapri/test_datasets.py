@@ -168,6 +168,14 @@ def test_the_index_gives_groups_and_must_list_every_chip(chips):
         Data(chips).labelled()
 
 
+def test_an_index_whose_groups_have_another_name_is_not_ignored(chips):
+    (chips / "index.csv").write_text("file,ship\na.PNG,7\nb.png,7\nc.png,8\n")
+    with pytest.raises(InputError, match="--group-column file"):
+        Data(chips).labelled()
+    assert Data(chips, group_column="ship").labelled().groups.tolist() == ["8", "7", "7"]
+    assert len(set(Data(chips, group_column="file").labelled().groups)) == 3
+
+
 def test_a_chip_needs_a_class_to_train_on(chips):
     with pytest.raises(InputError, match="has no class"):
         Data(chips / "short").labelled()
