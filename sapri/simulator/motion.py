@@ -23,7 +23,8 @@ def bearing_of(offset: Places) -> Floats:
 
 def signed(angle_deg: ArrayLike) -> Floats:
     """The same angle, from -180 to 180."""
-    return np.asarray((np.asarray(angle_deg) + 180) % 360 - 180)
+    angle = np.asarray(angle_deg)
+    return np.asarray(angle - 360 * np.floor((angle + 180) / 360))  # several times as fast as %
 
 
 class Pose(NamedTuple):
