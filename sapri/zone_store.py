@@ -34,7 +34,7 @@ class ZoneStore:
         self._path = config.display.zones_file or _usual_path(owner)
         if not live:  # playing with the ship's configuration must not change her watch
             self._path = self._path.with_suffix(".playback.json")
-        self._drawn = self._read()
+        self._drawn = self._read(is_named=bool(config.display.zones_file))
         self._failed = False
 
     def added_to(self, config: Config) -> Config:
@@ -50,9 +50,13 @@ class ZoneStore:
                 if drawn != self._drawn:
                     self._write(drawn)
 
-    def _read(self) -> tuple[Zone, ...]:
-        if not self._path.exists():
-            return ()
+    def _read(self, *, is_named: bool) -> tuple[Zone, ...]:
+        try:
+            if not self._path.exists():
+                return ()
+        except PermissionError:
+            if not is_named:  # after a change of user, HOME may still name the first one's
+                return ()
         from pydantic import TypeAdapter, ValidationError
 
         try:
@@ -80,6 +84,9 @@ class ZoneStore:
 def _usual_path(owner: Path | None) -> Path:
     if service := os.environ.get("STATE_DIRECTORY"):
         return Path(service, "zones.json")
-    home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
+    try:
+        home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser()
+    except RuntimeError:  # a user with no account, as in a container
+        home = Path("/nonexistent")
     name = hashlib.sha256(os.fsencode(owner.resolve())).hexdigest()[:12] if owner else "demo"
     return home / "sapri" / f"zones-{name}.json"
