@@ -1,4 +1,4 @@
-"""What 500 targets cost a browser, and what five browsers and a frozen tap cost the chain."""
+"""What 500 and 5,000 targets cost a browser, and what five browsers and a frozen tap cost the chain."""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +13,7 @@ from pipeline.remote import Tap
 from pipeline.run_directory import RunDirectory
 from sapri.simulator import DEMO_RADAR
 
-TARGETS, BROWSERS = 500, 5
+CROWDS, BROWSERS = (500, 5000), 5
 SETTLING_S, DRAWING_S, WATCHED_S = 10.0, 15.0, 30.0
 MOST_MS = 16
 
@@ -76,19 +76,18 @@ def opened(browser: Browser, run: Run) -> Page:
     return page
 
 
-def drawing(browser: Browser, run: Run, sender: Sender) -> None:
+def drawing(browser: Browser, run: Run, sender: Sender, crowd: int) -> None:
     page = opened(browser, run)
     sender.send(SETTLING_S)
-    page.evaluate(CROWD, TARGETS)
+    page.evaluate(CROWD, crowd)
     sender.send(DRAWING_S)
     times, count = page.evaluate("[times, targets.size]")
     times["frame after a zoom or other choice"] = page.evaluate(REPAINTS)
     page.close()
-    if count < TARGETS:
+    if count < crowd:
         sys.exit(f"the page held only {count} targets")
-    heading(f"Script time with {count} targets", "Calls", "Median, ms", "99th percentile, ms", "Target, ms")
     for name, each_ms in times.items():
-        row(name, len(each_ms), *(f"{ms:.1f}" for ms in np.percentile(each_ms, (50, 99))), MOST_MS)
+        row(name, count, len(each_ms), *(f"{ms:.1f}" for ms in np.percentile(each_ms, (50, 99))), MOST_MS)
 
 
 def watching(browser: Browser, run: Run, sender: Sender) -> None:
@@ -109,7 +108,9 @@ def watching(browser: Browser, run: Run, sender: Sender) -> None:
 
 
 def main() -> None:
-    sender = Sender(round((SETTLING_S + DRAWING_S + WATCHED_S) / DEMO_RADAR.turn_s) + 1)
+    sender = Sender(round((len(CROWDS) * (SETTLING_S + DRAWING_S) + WATCHED_S) / DEMO_RADAR.turn_s) + 1)
     with listening_to(sender, "--targets") as run, chromium() as browser:
-        drawing(browser, run, sender)
+        heading("Script time", "Targets", "Calls", "Median, ms", "99th percentile, ms", "Target, ms")
+        for crowd in CROWDS:
+            drawing(browser, run, sender, crowd)
         watching(browser, run, sender)

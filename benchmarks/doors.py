@@ -68,7 +68,9 @@ def command(
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "env": environment}
     with psutil.Popen([*SAPRI, *map(str, arguments)], **options) as process, ThreadPoolExecutor() as pool:
         errors = pool.submit(process.stderr.read)
-        while not wait([errors], 0.05).done:
+        while not wait(
+            [errors], min(0.25, 0.02 + (time.monotonic() - start_s) / 5)
+        ).done:  # looking costs time
             with suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(True))))
     seconds = time.monotonic() - start_s
