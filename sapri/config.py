@@ -55,7 +55,7 @@ class Config:
     alarms: AlarmSettings = AlarmSettings()  # collision limits and guard zones
     # Where results go; a list holds up to 32 URLs, and one string counts as a list.
     output: OutputSettings = OutputSettings()
-    recorder: RecorderSettings = RecorderSettings()  # what `run` and `demo` keep for replay
+    recorder: RecorderSettings = RecorderSettings()  # what `run` and `demo --outputs` keep for replay
     harvest: HarvestSettings = HarvestSettings()  # the echoes that are kept to learn from and to align by
     metrics: MetricsSettings = MetricsSettings()  # health, for Prometheus
     display: DisplaySettings = DisplaySettings()  # the radar picture in a browser
