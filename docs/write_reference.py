@@ -124,7 +124,7 @@ def configuration() -> Iterator[str]:
     yield (
         "`sapri run` and `--config` take a TOML file of up to 1 MiB. Every table is optional, and an\n"
         "unknown key is refused. Paths count from the file's folder. Options on the command line win.\n"
-        "`replay` and `demo` use `[output]` only with `--outputs`.\n"
+        "In a file with `[input]`, `replay` and `demo` use `[output]` only with `--outputs`.\n"
         "[Live input](../live.md#sensors) and [Outputs](../outputs.md#transports) explain the URLs."
     )
     yield from settings(Config)

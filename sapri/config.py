@@ -55,7 +55,7 @@ class Config:
     alarms: AlarmSettings = AlarmSettings()  # collision limits and guard zones
     # Where results go; a list holds up to 32 URLs, and one string counts as a list.
     output: OutputSettings = OutputSettings()
-    recorder: RecorderSettings = RecorderSettings()  # what `run` and `demo --outputs` keep for replay
+    recorder: RecorderSettings = RecorderSettings()  # what `run` and `demo` keep for replay
     harvest: HarvestSettings = HarvestSettings()  # the echoes that are kept to learn from and to align by
     metrics: MetricsSettings = MetricsSettings()  # health, for Prometheus
     display: DisplaySettings = DisplaySettings()  # the radar picture in a browser
@@ -69,6 +69,11 @@ def load_config(path: Path | None, *, live: bool = False) -> Config:
     if not config.recognition.model and (promoted := promoted_model(config)) and os.access(promoted, os.F_OK):
         return replace(config, recognition=replace(config.recognition, model=promoted))
     return config
+
+
+def is_for_a_radar(path: Path) -> bool:
+    """Whether a valid configuration has an `[input]` table, as that of a live run does."""
+    return "input" in _lower_keys(tomllib.loads(path.read_text("utf-8-sig")))
 
 
 def promoted_model(config: Config) -> Path | None:

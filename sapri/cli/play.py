@@ -43,7 +43,7 @@ def demo(
     model: ModelFile = None,
     config: ConfigFile = None,
     outputs: Annotated[
-        bool, Option("--outputs", help="Use the [output] and [recorder] of --config.")
+        bool, Option("--outputs", help="Use a live run's [output] and [recorder] too.")
     ] = False,
     display: Display = None,
     port: Port = None,
@@ -114,7 +114,7 @@ def replay(
     harvest: HarvestStore = None,
     model: ModelFile = None,
     config: ConfigFile = None,
-    outputs: Annotated[bool, Option("--outputs", help="Use the [output] of --config.")] = False,
+    outputs: Annotated[bool, Option("--outputs", help="Use a live run's [output] too.")] = False,
     display: Display = None,
     port: Port = None,
     stream: StreamName = None,

@@ -8,7 +8,7 @@ import structlog
 
 from pipeline.errors import InputError, file_faults
 from pipeline.files import check_replaceable, head_of
-from sapri.config import Config, load_config
+from sapri.config import Config, is_for_a_radar, load_config
 from sapri.harvest.store import check_target
 from stages.tactical.outputs.line_file import is_stdout
 from stages.tactical.outputs.settings import OutputSettings
@@ -24,9 +24,9 @@ def configure(
     harvest: Path | None = None,
     **files: Path | None,
 ) -> Config:
-    """Without `outputs`, the file's own outputs are left alone: they may be a ship's."""
+    """Without `outputs`, those of a live run's file are left alone."""
     config = load_config(path, live=live)
-    if not outputs:
+    if path and not outputs and (not path.is_file() or is_for_a_radar(path)):
         config = _without_outputs(config, path)
     recognition = replace(config.recognition, model=model or config.recognition.model or usual_model)
     given: dict[str, Any] = {name: file for name, file in files.items() if file}
@@ -50,7 +50,7 @@ def configure(
 def _without_outputs(config: Config, path: Path | None) -> Config:
     """Old or simulated targets must not reach the plotter, nor push real recordings out of their quota."""
     if config.output != OutputSettings():
-        structlog.get_logger().warning(f"{path}: [output] is used only with --outputs")
+        structlog.get_logger().warning(f"{path}: is a live run's, so [output] is used only with --outputs")
     return replace(config, output=OutputSettings(), recorder=replace(config.recorder, directory=None))
 
 

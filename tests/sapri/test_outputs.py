@@ -25,7 +25,7 @@ def test_the_demo_reaches_a_plotter_and_a_map(tmp_path, runtime):
         plotter.listen()
         config = configured(tmp_path, f"[output]\nnmea = 'tcp://127.0.0.1:{plotter.getsockname()[1]}'")
         files = ("--geojson", tracks, "--targets", targets, "--alarms", alarms)
-        done = sapri("demo", "--turns", 6, "--speed", 100, "--config", config, "--outputs", "--json", *files)
+        done = sapri("demo", "--turns", 6, "--speed", 100, "--config", config, "--json", *files)
         with plotter.accept()[0] as peer, peer.makefile("rb") as stream:
             sentences = read(list(stream))
     confirmed = {row["id"] for row in read_lines(targets) if row["status"] == "tracking" and row["has_track"]}
@@ -81,7 +81,7 @@ def test_playing_with_a_ships_configuration_leaves_her_plotter_and_files_alone(t
     with bound(socket.SOCK_DGRAM) as plotter:
         config = configured(
             tmp_path,
-            "recorder.directory = 'recordings'\n[output]\ntargets = 'targets.jsonl'\n"
+            "recorder.directory = 'recordings'\n[input]\n[output]\ntargets = 'targets.jsonl'\n"
             f"nmea = 'udp://127.0.0.1:{plotter.getsockname()[1]}'",
         )
         done = sapri(*command, "--config", config, "--plots", tmp_path / "plots")

@@ -131,7 +131,7 @@ def test_a_really_full_disk_stops_only_the_recording(tmp_path):
     (tmp_path / "sapri.toml").write_text('recorder.directory = "recordings"')
     script = (
         'mount -t tmpfs -o size=1m none recordings && "$0" demo --turns 3 --speed 99'
-        " --config sapri.toml --outputs --json && cp recordings/* cut.mcap"
+        " --config sapri.toml --json && cp recordings/* cut.mcap"
     )
     done = subprocess.run(
         ["unshare", "--mount", "sh", "-c", script, SAPRI], cwd=tmp_path, capture_output=True, text=True

@@ -72,7 +72,7 @@ def test_plots_do_not_depend_on_the_sector_size(halo, replayed, tmp_path, sector
     (tmp_path / "sapri.toml").write_text(
         f"[acquisition]\nsector_deg = {sector_deg}\n[output]\nplots = 'plots'"
     )
-    sapri("replay", halo, "--in-process", "--config", tmp_path / "sapri.toml", "--outputs")
+    sapri("replay", halo, "--in-process", "--config", tmp_path / "sapri.toml")
     assert read_lines(tmp_path / "plots") == read_lines(replayed[1])
 
 
