@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import psutil
 
+IP_PKTINFO = 8  # Linux's option that names a datagram's interface, which the socket module lacks
+
 
 class Interface(NamedTuple):
     name: str

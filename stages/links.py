@@ -38,9 +38,6 @@ class Link:
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
-    def without_token(self, text: str) -> str:
-        return text.replace(self.token, "...") if self.token else text
-
     def __str__(self) -> str:
         return f"{self.scheme}://{self.address}"
 

@@ -26,6 +26,7 @@ Video = NDArray[Any]  # spokes x cells, of unsigned integers
 NON_VESSEL: Final = "non_vessel"
 UNKNOWN: Final = "unknown"
 STATUSES: Final = ("acquiring", "tracking", "lost")
+ACQUIRING, TRACKING, LOST = range(len(STATUSES))
 AIS_FINDINGS: Final = ("matched", "no_ais", "no_echo", "position_differs", "size_differs")
 CHIP_SIDE: Final = 32
 MEASURES: Final = (

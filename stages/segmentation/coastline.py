@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 import shapely
-from pyproj import Geod
 
 from pipeline.errors import InputError
+from stages.geometry import earth
 from stages.messages import Flags, Floats
 
 MAX_BYTES = 64 << 20
 MOST_DRAWN_CORNERS = 8000
-WGS84 = Geod(ellps="WGS84")
 
 
 class Coastline:
@@ -39,7 +38,7 @@ class Coastline:
 
     def covers(self, lat: Floats, lon: Floats, range_m: Floats, bearing_deg: Floats) -> Flags:
         """Whether the place at each range and true bearing from each position is on land."""
-        lon, lat, _ = WGS84.fwd(lon, lat, bearing_deg, range_m)
+        lon, lat, _ = earth().fwd(lon, lat, bearing_deg, range_m)
         points = shapely.points(np.r_[lon - 360, lon, lon + 360], np.tile(lat, 3))
         point, polygon = self._tree.query(points)
         ashore = np.zeros(len(range_m), bool)

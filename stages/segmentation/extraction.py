@@ -17,7 +17,6 @@ class Blobs(NamedTuple):
 
     box: Integers  # first row, first column, and one past the last of each
     centre: Floats  # row and column within the box, weighted by brightness
-    oversize: Flags
     background: Floats
     shape: Integers  # of the patch
     stride: Integers  # rows and columns of video to one of the patch
@@ -26,22 +25,18 @@ class Blobs(NamedTuple):
 
 
 @compiled
-def extract(
-    video: Video, full_scale: float, runs: Runs, labels: Integers, open_row: int, least_cells: int
-) -> tuple[Blobs, Runs]:
-    """The finished echoes, in the order in which they ended, and the runs of those that touch `open_row`."""
+def extract(video: Video, full_scale: float, runs: Runs, labels: Integers, least_cells: int) -> Blobs:
+    """The echoes that are large enough, in the order in which they end."""
     last, cells = np.empty(len(runs), np.int64), np.zeros(len(runs), np.int64)
     for index, label in enumerate(labels):
         last[label] = index
         cells[label] += runs[index].stop - runs[index].start
     numbers, count = np.full(len(runs), -1), 0
-    unfinished = np.empty(len(runs), np.bool_)
     for index, label in enumerate(labels):
-        unfinished[index] = runs[last[label]].row == open_row
-        if index == last[label] and not unfinished[index] and cells[label] >= least_cells:
+        if index == last[label] and cells[label] >= least_cells:
             numbers[label] = count
             count += 1
-    return cut_out(video, full_scale, runs, numbers[labels], count), runs[unfinished]
+    return cut_out(video, full_scale, runs, numbers[labels], count)
 
 
 @compiled
@@ -66,12 +61,10 @@ def cut_out(video: Video, full_scale: float, runs: Runs, owners: Integers, count
                 values[start + column] = spoke[corner[echo, 1] + column * stride[echo, 1]] * scale
 
     centre, weight, background = np.zeros((count, 2)), np.zeros(count), np.zeros(count)
-    oversize = np.zeros(count, np.bool_)
     for index, echo in enumerate(owners):
         if echo < 0:
             continue
         run = runs[index]
-        oversize[echo] |= run.oversize
         start = offset[echo] + (run.row - corner[echo, 0]) // stride[echo, 0] * shape[echo, 1]
         for cell in range(run.start, run.stop):
             place = start + (cell - corner[echo, 1]) // stride[echo, 1]
@@ -86,7 +79,7 @@ def cut_out(video: Video, full_scale: float, runs: Runs, owners: Integers, count
         centre[echo, 0] /= weight[echo]
         centre[echo, 1] /= weight[echo]
         background[echo] /= weight[echo]
-    return Blobs(box, centre, oversize, background, shape, stride, values, mask)
+    return Blobs(box, centre, background, shape, stride, values, mask)
 
 
 @compiled

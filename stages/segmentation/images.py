@@ -6,8 +6,8 @@ import numpy as np
 
 from pipeline.messages import Message
 from pipeline.stage import Stage
-from stages.messages import Boxes, Echoes, Image, Integers, Patches, Sweep, Video
-from stages.segmentation.detection import RUN, Runs, make_detector
+from stages.messages import Boxes, Echoes, Image, Patches, Sweep, Video
+from stages.segmentation.detection import RUN, make_detector
 from stages.segmentation.extraction import Blobs, extract
 from stages.segmentation.labelling import label_runs
 from stages.settings import SegmentationSettings
@@ -21,7 +21,7 @@ def segment_image(image: Image, settings: SegmentationSettings) -> Echoes:
     full_scale = _full_scale(pixels)
     detector = make_detector(settings, full_scale, 1.0, pixels.shape[1], image=True)
     runs = detector.find_runs(pixels, 0, len(pixels), np.empty(0, RUN))
-    blobs, _ = extract(pixels, full_scale, runs, _label(runs, len(pixels)), -1, settings.least_cells)
+    blobs = extract(pixels, full_scale, runs, label_runs(runs), settings.least_cells)
     return _echoes(blobs, image)
 
 
@@ -56,22 +56,18 @@ def main_echo(image: Image) -> Echoes:
         edges[1::2],
         background,
     )
-    labels = _label(runs, len(pixels))
+    labels = label_runs(runs)
     height, width = pixels.shape
     off_centre = np.hypot(runs["row"] / height - 0.5, (runs["start"] + runs["stop"]) / (2 * width) - 0.5)
     weight = np.bincount(labels, (runs["stop"] - runs["start"]) * np.exp(-((off_centre / 0.25) ** 2)))
     runs = runs[labels == weight.argmax()]
-    blobs, _ = extract(pixels, _full_scale(pixels), runs, np.zeros(len(runs), np.int64), -1, 1)
+    blobs = extract(pixels, _full_scale(pixels), runs, np.zeros(len(runs), np.int64), 1)
     return _echoes(blobs._replace(background=np.full(1, float(background) / _full_scale(pixels))), image)
 
 
 def _full_scale(pixels: Video) -> float:
     """Measured against its own brightest pixel, a picture gives the same echoes at any bit depth."""
     return float(pixels.max()) or 1.0
-
-
-def _label(runs: Runs, rows: int) -> Integers:
-    return label_runs(runs, np.zeros(rows), math.inf, rows)
 
 
 def _echoes(blobs: Blobs, image: Image) -> Echoes:

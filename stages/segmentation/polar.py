@@ -5,7 +5,6 @@ import numpy as np
 from stages.compiled import compiled
 from stages.messages import Floats
 from stages.segmentation.extraction import Blobs
-from stages.segmentation.labelling import signed_deg
 
 # Spokes farther apart than this are not neighbours: video was lost between them.
 LONGEST_STEP_DEG = 5.0
@@ -51,7 +50,7 @@ def locate(blobs: Blobs, spokes: Floats, start_m: float, cell_m: float) -> tuple
         here, after = spokes[:, row], spokes[:, min(row + 1, bottom - 1)]
         range_m = start_m + cell_m * (near + blobs.centre[echo, 1])
         first, last = max(top - 1, 0), min(bottom, spokes.shape[1] - 1)
-        step_deg = abs(signed_deg(spokes[ANGLE, last] - spokes[ANGLE, first])) / max(last - first, 1)
+        step_deg = abs(_signed_deg(spokes[ANGLE, last] - spokes[ANGLE, first])) / max(last - first, 1)
         columns[0, echo] = here[TIME] + part * (after[TIME] - here[TIME])
         columns[1, echo] = range_m
         columns[2, echo] = _between_deg(here[ANGLE], after[ANGLE], part)
@@ -65,5 +64,10 @@ def locate(blobs: Blobs, spokes: Floats, start_m: float, cell_m: float) -> tuple
 
 
 @compiled
+def _signed_deg(angle_deg: float) -> float:
+    return float(angle_deg - 360 * np.rint(angle_deg / 360))
+
+
+@compiled
 def _between_deg(first: float, second: float, part: float) -> float:
-    return (first + part * signed_deg(second - first)) % 360
+    return (first + part * _signed_deg(second - first)) % 360

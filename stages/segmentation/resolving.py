@@ -85,7 +85,7 @@ def resolve(runs: Runs, groups: Integers, view: View, least_cells: int) -> tuple
 @compiled
 def _add_parts(runs: Runs, view: View, extent: Extent, parts: list[Runs]) -> None:
     """Take a group apart into the pieces that touch, and cut each as often as it asks."""
-    labels = label_runs(runs, view.travel_deg, math.inf, len(view.video))
+    labels = label_runs(runs)
     place = np.zeros(len(runs) + 1, np.int64)
     for label in labels:
         place[label + 1] += 1

@@ -6,6 +6,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from stages.geometry import DEGREE_M
 from stages.messages import Flags, Floats, Integers, OwnShip, Patches, Plots
 from stages.navigation import STALE_S, DeadReckoning, Motion
 from stages.segmentation.detection import Runs
@@ -15,7 +16,6 @@ from stages.settings import PlotSettings
 # have come, by the sector size. One that is this much older than a plot always has.
 FIX_LAG_S = 1.5
 MOST_FIXES = 1024
-METRES_PER_DEG = 111_200.0
 
 
 class Sieve:
@@ -47,8 +47,8 @@ class Sieve:
             for index, (now_s, heading) in enumerate(zip(time_s.tolist(), heading_deg.tolist(), strict=True)):
                 if not math.isnan(heading) and (motion := self._site or self._motion(now_s)):
                     north_m, east_m = motion.position(now_s)
-                    lat = motion.lat + (north_m - motion.north_m) / METRES_PER_DEG
-                    lon = motion.lon + (east_m - motion.east_m) / METRES_PER_DEG / math.cos(math.radians(lat))
+                    lat = motion.lat + (north_m - motion.north_m) / DEGREE_M
+                    lon = motion.lon + (east_m - motion.east_m) / DEGREE_M / math.cos(math.radians(lat))
                     own[:, index] = north_m, east_m, lat, lon
         return own
 

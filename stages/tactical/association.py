@@ -8,11 +8,11 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from stages.compiled import compiled
-from stages.messages import Floats, Integers
+from stages.messages import TRACKING, Floats, Integers
 from stages.navigation import Motion
 from stages.tactical import clutter, echo, grid, models, overlap
 from stages.tactical.beam import Beam
-from stages.tactical.tables import TRACKING, Row, Table
+from stages.tactical.tables import Row, Table
 
 DETECTION = 0.8  # the chance that a target gives a plot in a turn
 MISS_SCORE = math.log(1 - DETECTION)

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from pipeline.messages import Message
 from pipeline.stage import Stage
-from stages.messages import STATUSES, Alarm, Classified, Targets
+from stages.messages import LOST, Alarm, Classified, Targets
 from stages.tactical.ais.stage import as_lost
-from stages.tactical.alarms.clock import Clock
+from stages.tactical.clock import Clock
 
 KEPT_TURNS = 1.5
 KEPT_S = 10.0  # when the antenna stops, so that a frozen picture does not look live
@@ -50,7 +50,7 @@ class TargetBoard(Stage):
             if isinstance(message, Alarm):
                 ended.append(replace(message, time_s=now_s, state="cleared"))
             elif isinstance(message, Targets):
-                standing = message.status != STATUSES.index("lost")
+                standing = message.status != LOST
                 rows = [n for n, key in enumerate(message.id.tolist()) if standing[n] and key not in seen]
                 seen.update(message.id.tolist())
                 ended += [as_lost(message, rows, now_s)] if rows else []

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stages.compiled import compiled
-from stages.messages import Floats, Integers
+from stages.messages import ACQUIRING, LOST, TRACKING, Floats, Integers
 from stages.tactical import clutter, echo, headway, models, overlap
 from stages.tactical.association import DETECTION, MISS_SCORE, is_late
 from stages.tactical.beam import Beam
-from stages.tactical.tables import ACQUIRING, LOST, PLOT, TRACKING, Row, Table
+from stages.tactical.tables import PLOT, Row, Table
 
 # Clutter reaches a score of s in less than one track out of exp(s).
 REPORT_SCORE = 3.5

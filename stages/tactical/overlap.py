@@ -3,11 +3,11 @@
 import math
 
 from stages.compiled import compiled
-from stages.messages import Integers
+from stages.messages import TRACKING, Integers
 from stages.navigation import Motion
 from stages.tactical import echo, models
 from stages.tactical.beam import own_position
-from stages.tactical.tables import SOUND_QUALITY, TRACKING, UNDER_WAY, Row, Table
+from stages.tactical.tables import SOUND_QUALITY, UNDER_WAY, Row, Table
 
 LEAST_MERGING_PLOTS = 4  # a younger track is more likely a fragment than a second vessel
 MERGE_ERRORS = 2.0

@@ -3,18 +3,15 @@
 import math
 
 import numpy as np
-from pyproj import Geod
 
 from stages.compiled import compiled
+from stages.geometry import earth
 from stages.messages import UNKNOWN, Floats, Targets
 from stages.navigation import Motion
 from stages.tactical import headway, models
 from stages.tactical.beam import own_position
 from stages.tactical.reference import Reference
-from stages.tactical.tables import UNDECIDED, Table
-
-EARTH = Geod(ellps="WGS84")
-STILL_MPS = 0.01  # below this relative speed, the closest approach is now
+from stages.tactical.tables import STILL_MPS, UNDECIDED, Table
 
 
 def report(tracks: Table, reference: Reference, classes: tuple[str, ...]) -> Targets:
@@ -23,7 +20,7 @@ def report(tracks: Table, reference: Reference, classes: tuple[str, ...]) -> Tar
     columns = _describe(tracks, own, reference.grounded, reference.north_up)
     range_m, bearing, north, east, course, speed, relative_course, relative_speed, cpa, tcpa = columns[:10]
     # As lists, because pyproj takes an array of one element for a scalar, which numpy warns of.
-    lon, lat, _ = EARTH.fwd([own.lon] * count, [own.lat] * count, *columns[10:].tolist())
+    lon, lat, _ = earth().fwd([own.lon] * count, [own.lat] * count, *columns[10:].tolist())
     names = (*classes, UNKNOWN)
     return Targets(
         time_s=tracks["due_s"].copy(),

@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stages.messages import STATUSES
-
 Table = NDArray[np.void]
 Row = Any
 
-ACQUIRING, TRACKING, LOST = (STATUSES.index(name) for name in ("acquiring", "tracking", "lost"))
 STILL, STEADY, TURNING = range(3)  # the models
 UNDECIDED, AT_REST, UNDER_WAY = range(3)  # a track's headway
+STILL_MPS = 0.01  # below this relative speed, the closest approach is now
 SOUND_QUALITY = 2.0  # a track that gains less in a turn may be living on clutter
 MARKS = 32  # in a track's wake
 

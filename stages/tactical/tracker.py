@@ -12,7 +12,7 @@ import structlog
 
 from pipeline.messages import Command, Message, Tick
 from pipeline.stage import Counters, Stage
-from stages.messages import NON_VESSEL, Classified, OwnShip, Plots, Sweep, Targets
+from stages.messages import LOST, NON_VESSEL, Classified, OwnShip, Plots, Sweep, Targets
 from stages.navigation import DeadReckoning
 from stages.settings import TrackerSettings
 from stages.tactical import clutter, lifecycle, orders
@@ -21,7 +21,7 @@ from stages.tactical.beam import Antenna, Beam, schedule
 from stages.tactical.measurement import measure, place
 from stages.tactical.reference import Reference, carry_over
 from stages.tactical.report import report
-from stages.tactical.tables import LOST, PLOT, TRACK, Table
+from stages.tactical.tables import PLOT, TRACK, Table
 
 LONGEST_PAUSE_S = 60.0  # without video; then every track is lost
 LONGEST_STEP_BACK_S = 1.0

@@ -75,7 +75,7 @@ def test_labels_are_those_of_scikit_image(seed, share):
     rows, edges = np.nonzero(np.diff(hits, prepend=False, append=False))
     runs = np.zeros(len(rows) // 2, RUN)
     runs["row"], runs["start"], runs["stop"] = rows[::2], edges[::2], edges[1::2]
-    ours = label_runs(runs, np.zeros(40), 60.0, 2048)
+    ours = label_runs(runs)
     theirs = measure.label(hits, connectivity=2)[runs["row"], runs["start"]]
     np.testing.assert_array_equal(ours[:, None] == ours, theirs[:, None] == theirs)
 
@@ -226,5 +226,5 @@ def test_any_small_picture_gives_finite_plots(rows, cells, seed):
 
 def test_cells_below_their_runs_background_do_not_move_the_centre_out_of_the_echo():
     runs = np.array([(0, 0, 4, 50.0, False)], RUN)
-    blobs, _ = extract(np.array([[101, 40, 30, 30]], np.uint8), 255.0, runs, np.zeros(1, np.int64), -1, 1)
+    blobs = extract(np.array([[101, 40, 30, 30]], np.uint8), 255.0, runs, np.zeros(1, np.int64), 1)
     assert (blobs.centre[0, 1], blobs.background[0]) == pytest.approx((0, 50 / 255), abs=0.001)

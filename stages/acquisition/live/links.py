@@ -16,9 +16,9 @@ from stages.acquisition.sensors.nmea import NmeaReader
 from stages.acquisition.sensors.signalk import SignalKReader
 from stages.links import Link
 from stages.live_clock import LiveClock
+from stages.reconnecting import cause_of, keep_trying
 
 SILENT_S = 15.0  # a peer that sends nothing for this long is connected to afresh
-FIRST_RETRY_S, LAST_RETRY_S = 0.25, 5.0
 MAX_WAITING = 256  # reads of one link; beyond it the link waits for its reader
 UNDECODED_S = 10.0
 
@@ -43,15 +43,7 @@ class Feed:
         return self._malformed + (self._reader.malformed if self._reader else 0)
 
     async def keep_connected(self) -> None:
-        retry_s = FIRST_RETRY_S
-        while True:
-            began_s = self._clock.now()
-            cause = await self._read_to_the_end()
-            await self._queue(self._link.without_token(cause))
-            if self._clock.now() > began_s + LAST_RETRY_S:
-                retry_s = FIRST_RETRY_S
-            await asyncio.sleep(retry_s)
-            retry_s = min(2 * retry_s, LAST_RETRY_S)
+        await keep_trying(self._connect)
 
     def take(self, until_s: float) -> Iterator[tuple[float, Message]]:
         while self._waiting and self._waiting[0][0] <= until_s:
@@ -60,6 +52,9 @@ class Feed:
                 self._note_failure(item)
             else:
                 yield from ((time_s, message) for message in self._decode(item, time_s))
+
+    async def _connect(self) -> None:
+        await self._queue(await self._read_to_the_end())
 
     async def _read_to_the_end(self) -> str:
         try:
@@ -73,7 +68,7 @@ class Feed:
         except TimeoutError:
             return f"nothing came for {SILENT_S:g} s"
         except Exception as error:  # Resolvers, drivers and aiohttp each have their own kinds.
-            return str(error) or type(error).__name__
+            return cause_of(error, self._link)
 
     async def _queue(self, item: bytes | str) -> None:
         self._waiting.append((self._clock.now(), item))

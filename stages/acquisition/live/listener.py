@@ -9,13 +9,13 @@ from ipaddress import IPv4Address
 
 from stages.acquisition.datagrams import Datagram
 from stages.acquisition.live.settings import Endpoint
-from stages.interfaces import Interface
+from stages.interfaces import IP_PKTINFO, Interface
 from stages.links import ANY
 
 BUFFER_BYTES = 16 << 20
 MAX_READS = 1 << 15  # in one go; more than the buffer holds
 # Linux's numbers for the options that the socket module does not name.
-IP_PKTINFO, IP_MULTICAST_ALL = 8, 49
+IP_MULTICAST_ALL = 49
 SO_RCVBUFFORCE, SO_TIMESTAMPNS, SO_RXQ_OVFL = 33, 35, 40
 
 _TIME = struct.Struct("@ll")

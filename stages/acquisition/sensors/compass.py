@@ -8,6 +8,7 @@ import structlog
 
 from stages.acquisition.sensors.feeds import MAX_DISORDER_S, TalkerChoice
 from stages.acquisition.sensors.readings import HeadingReading, VariationReading
+from stages.geometry import signed_deg
 from stages.messages import Floats
 
 TAKEOVER_S = 3.0  # a turn is carried on for this long, too
@@ -85,5 +86,5 @@ class Compass:
         then_s, then_deg, _ = self.headings.rows[count - 1]
         if then_s < self._followed[1] or time_s - then_s > HEADING_STALE_S:
             return 0.0
-        rate = ((degrees - then_deg + 180) % 360 - 180) / (time_s - then_s)
+        rate = signed_deg(degrees - then_deg) / (time_s - then_s)
         return rate if abs(rate) <= MAX_TURN_DEG_S else 0.0

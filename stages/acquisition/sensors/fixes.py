@@ -1,17 +1,13 @@
 """Fixes of the radar antenna from readings of position and velocity."""
 
 import math
-from functools import cache
-from typing import TYPE_CHECKING
 
 import structlog
 
 from stages.acquisition.sensors.feeds import TalkerChoice
 from stages.acquisition.sensors.readings import PositionReading, VelocityReading
+from stages.geometry import earth
 from stages.messages import OwnShip
-
-if TYPE_CHECKING:
-    from pyproj import Geod
 
 TAKEOVER_S = 5.0
 VELOCITY_STALE_S = 3.0
@@ -60,10 +56,10 @@ class Receiver:
         """The newest fix. Without a heading the offset has no direction, and is left out."""
         time_s, lat, lon = self._reading.time_s, self._reading.lat, self._reading.lon
         if self._offset_m and not math.isnan(heading_deg):
-            lon, lat, _ = _earth().fwd(lon, lat, heading_deg + self._offset_deg, self._offset_m)
+            lon, lat, _ = earth().fwd(lon, lat, heading_deg + self._offset_deg, self._offset_m)
         north_m = east_m = 0.0
         if last := self.last_fix:
-            out_deg, back_deg, step_m = _earth().inv(last.lon, last.lat, lon, lat)
+            out_deg, back_deg, step_m = earth().inv(last.lon, last.lat, lon, lat)
             midway = math.radians(out_deg + ((back_deg - out_deg) % 360 - 180) / 2)
             north_m, east_m = (
                 last.north_m + step_m * math.cos(midway),
@@ -72,10 +68,3 @@ class Receiver:
         velocity = self._velocity if self._velocity_talker.is_heard(time_s) else (math.nan, math.nan)
         self.last_fix = OwnShip(time_s, north_m, east_m, lat, lon, *velocity)
         return self.last_fix
-
-
-@cache
-def _earth() -> "Geod":
-    from pyproj import Geod
-
-    return Geod(ellps="WGS84")

@@ -17,6 +17,7 @@ from stages.acquisition.sensors.readings import (
     VariationReading,
     VelocityReading,
 )
+from stages.geometry import signed_deg
 from stages.messages import AisReport
 
 MAX_MESSAGE_CHARS = 1 << 20
@@ -103,7 +104,7 @@ class SignalKReader:
         if mmsi := (values.get(_ROOT) or {}).get("mmsi"):
             yield IdentityReading(time_s, talker, int(mmsi))
         if not math.isnan(variation := _angle(values.get(_VARIATION))):
-            yield VariationReading(time_s, talker, (variation + 180) % 360 - 180)
+            yield VariationReading(time_s, talker, signed_deg(variation))
         for path in (_HEADING, _MAGNETIC):
             if not math.isnan(heading := _angle(values.get(path))):
                 yield HeadingReading(time_s, talker, heading, path == _MAGNETIC)

@@ -14,15 +14,23 @@ import numpy as np
 
 from pipeline.messages import Message
 from pipeline.stage import Counters, Stage
-from stages.messages import STATUSES, AisReport, Classified, OwnShip, Plots, Targets
+from stages.messages import (
+    ACQUIRING,
+    LOST,
+    TRACKING,
+    AisReport,
+    Classified,
+    OwnShip,
+    Plots,
+    Targets,
+)
 from stages.navigation import DeadReckoning
 from stages.tactical.ais.matching import STEADY_TURNS, Pair, Track, match, slack_m
 from stages.tactical.ais.vessels import Picture, Vessel, polar
 from stages.tactical.ais.view import Chart, View
-from stages.tactical.alarms.clock import Clock
 from stages.tactical.alarms.settings import AisSettings
+from stages.tactical.clock import Clock
 
-ACQUIRING, TRACKING, LOST = (STATUSES.index(name) for name in ("acquiring", "tracking", "lost"))
 MOST_VESSELS = 5000
 TURN_WITHOUT_VIDEO_S = 2.5
 LONGEST_TURN_S = 10.0  # a track that is silent for longer has no video

@@ -9,18 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pyproj import Geod
 
+from stages.geometry import earth
 from stages.messages import UNKNOWN, AisReport, Floats, Targets
 from stages.navigation import AT_REST_MPS, Motion
+from stages.tactical.tables import STILL_MPS
 from stages.units import KNOT_MPS
 
 Vectors = NDArray[np.complex128]
 
 FIRST_ID = 10**12  # plus the MMSI. The tracker counts from 1, and would need decades at 1,000 a second.
 LOST_AT_ANCHOR_S, LOST_CLASS_A_S, LOST_CLASS_B_S = 18 * 60.0, 60.0, 180.0
-STILL_MPS = 0.01  # below this relative speed, the closest approach is now
-EARTH = Geod(ellps="WGS84")
 
 
 @dataclass(slots=True, eq=False)
@@ -74,7 +73,7 @@ class Picture(NamedTuple):
         lat, lon, course, speed, age_s, length_m = np.array(rows, float).reshape(-1, 6).T
         # As lists, because pyproj takes an array of one element for a scalar.
         out, back, distance = np.array(
-            EARTH.inv([own.lon] * len(lat), [own.lat] * len(lat), lon.tolist(), lat.tolist())
+            earth().inv([own.lon] * len(lat), [own.lat] * len(lat), lon.tolist(), lat.tolist())
         )
         convergence = out - back - 180  # north there is not north here
         velocity = np.where(speed == 0, 0, polar(speed, course + convergence))
@@ -105,7 +104,7 @@ class Picture(NamedTuple):
         own, count, offset = self.own, len(rows), self.offset[rows]
         place = complex(*own.position(self.time_s)) + offset
         from_fix = place - complex(own.north_m, own.east_m)
-        lon, lat, _ = EARTH.fwd(
+        lon, lat, _ = earth().fwd(
             [own.lon] * count, [own.lat] * count, bearing_of(from_fix).tolist(), abs(from_fix).tolist()
         )
         mmsi, no = np.array([self.vessels[row].mmsi for row in rows], np.int64), np.zeros(count, bool)

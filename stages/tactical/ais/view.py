@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from stages.geometry import signed_deg
 from stages.messages import Flags, Floats, Plots, Sweep
 from stages.navigation import Motion
 from stages.tactical.ais.vessels import Vectors, bearing_of
@@ -59,7 +60,7 @@ class View:
             self._reach_m = max(self._reach_m, plot_m.max())
             near = np.flatnonzero(range_m < self._reach_m)
             for rows in np.split(near, range(BLOCK, len(near), BLOCK)):
-                off_deg = abs((bearing[rows, None] - plot_deg + 180) % 360 - 180) - width_deg / 2
+                off_deg = abs(signed_deg(bearing[rows, None] - plot_deg)) - width_deg / 2
                 beyond_m, slack = range_m[rows, None] - plot_m, slack_m[rows, None]
                 across = np.radians(off_deg - EDGE_DEG) * range_m[rows, None] < slack
                 echo[rows] = (across & (abs(beyond_m) < depth_m / 2 + slack)).any(axis=1)

@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from stages.geometry import signed_deg
 from stages.tactical.alarms.settings import AlarmSettings
 
 REPORTS_TO_RAISE, REPORTS_TO_CLEAR = 2, 3
@@ -81,4 +82,4 @@ def encounter(row: Row) -> str:
 
 
 def _between(one_deg: float, other_deg: float) -> float:
-    return abs((one_deg - other_deg + 180) % 360 - 180)
+    return abs(signed_deg(one_deg - other_deg))

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from stages.messages import Classified, OwnShip, Plots
-from stages.tactical.alarms.clock import Clock
 from stages.tactical.alarms.panel import Panel
+from stages.tactical.clock import Clock
 
 SILENT_S = 10.0
 BACK_FOR_S = 2.0  # a sensor must keep talking this long to clear its alarm

@@ -6,7 +6,7 @@ import structlog
 
 from pipeline.messages import Message
 from stages.messages import Alarm
-from stages.tactical.alarms.clock import Clock
+from stages.tactical.clock import Clock
 
 LOG_BURST = 20
 LOG_EVERY_S = 2.0  # of data time, once a burst is spent

@@ -10,18 +10,17 @@ import structlog
 
 from pipeline.messages import Command, Message
 from pipeline.stage import Counters, Stage
-from stages.messages import STATUSES, Classified, Targets, Zones
-from stages.tactical.alarms.clock import Clock
+from stages.messages import LOST, TRACKING, Classified, Targets, Zones
 from stages.tactical.alarms.collision import REPORTS_TO_CLEAR, Danger, Row
 from stages.tactical.alarms.health import SILENT_S, Capacity, Sensors
 from stages.tactical.alarms.panel import Panel
 from stages.tactical.alarms.settings import MOST_ZONES, AlarmSettings, Zone
 from stages.tactical.alarms.zones import Area, area_of
+from stages.tactical.clock import Clock
 from stages.units import NAUTICAL_MILE_M
 
 ZONE_MARGIN_M, ZONE_MARGIN_SHARE = 20.0, 0.01  # of range; a target has left once it is this far out
 MOST_LOST = 100  # unacknowledged alarms of lost targets; then the oldest goes
-TRACKING, LOST = STATUSES.index("tracking"), STATUSES.index("lost")
 
 log = structlog.get_logger()
 

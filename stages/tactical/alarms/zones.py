@@ -5,10 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
+from stages.geometry import DEGREE_M, signed_deg
 from stages.messages import Floats, Targets
 from stages.tactical.alarms.settings import Zone
-
-DEGREE_M = 111_195.0
 
 
 class Area(Protocol):
@@ -33,7 +32,7 @@ class Sector:
         middle_deg = zone.from_deg + self._half_deg
         if targets.true_bearing != (zone.reference == "north"):
             middle_deg += heading_deg if targets.true_bearing else math.nan
-        off_deg = abs((targets.bearing_deg - middle_deg + 180) % 360 - 180) - self._half_deg
+        off_deg = abs(signed_deg(targets.bearing_deg - middle_deg)) - self._half_deg
         return np.asarray(np.maximum(outside_m, range_m * np.radians(off_deg)))
 
 
@@ -55,5 +54,5 @@ class Polygon:
         return outside_m
 
     def _flat(self, lat: Floats, lon: Floats) -> Floats:
-        east = ((lon - self._lon + 180) % 360 - 180) * math.cos(math.radians(self._lat))
+        east = signed_deg(lon - self._lon) * math.cos(math.radians(self._lat))
         return DEGREE_M * np.column_stack([east, lat - self._lat])

@@ -5,6 +5,7 @@ import struct
 
 import structlog
 
+from stages.geometry import signed_deg
 from stages.messages import OwnShip, Sweep
 from stages.tactical.outputs.numbering import Numbers
 from stages.tactical.outputs.picture import Encoder, Picture
@@ -75,7 +76,7 @@ def north_mark(source: bytes, time_s: float, period_s: float, own: OwnShip | Non
 def _north_crossing(before: Sweep, after: Sweep) -> tuple[float, float] | None:
     """When the beam passed true north, and the antenna's period."""
     turned, elapsed_s = after.turns - before.turns, after.time_s - before.time_s
-    swept = turned + ((after.heading_deg - before.heading_deg + 180) % 360 - 180) / 360
+    swept = turned + signed_deg(after.heading_deg - before.heading_deg) / 360
     to_north = 1 - (before.turns + before.heading_deg / 360) % 1
     if turned > 0 and elapsed_s > 0 and round(swept - to_north, 9) >= 0 and round(to_north, 9) > 0:
         return before.time_s + elapsed_s * to_north / swept, elapsed_s / turned

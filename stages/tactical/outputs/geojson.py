@@ -6,11 +6,13 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import structlog
 
 from pipeline.errors import InputError, RunError
+from pipeline.files import write_whole
 from pipeline.messages import Message
 from pipeline.stage import Stage
 from stages.messages import Targets
@@ -27,14 +29,12 @@ class GeoJson(Stage):
 
     def __init__(self, path: Path) -> None:
         self._path = path.resolve()
-        self._draft = self._path.with_name(f".sapri-{os.getpid()}.geojson") if self._path.name else path
         self._points: dict[int, array[float]] = defaultdict(lambda: array("d"))  # time, lon, lat
         self._confirmed: dict[int, dict[str, Any]] = {}
         try:
             if is_stdout(path) or (path.exists() and not path.is_file()):
                 raise InputError(f"{path}: GeoJSON needs an ordinary file")
-            self._draft.touch()
-            self._draft.unlink()
+            TemporaryFile(dir=self._path.parent).close()  # fail now, and not after the whole replay
         except OSError as error:
             raise InputError(f"{path}: cannot write: {error.strerror}") from None
 
@@ -53,20 +53,15 @@ class GeoJson(Stage):
                 "which needs own ship's position and heading, or a fixed site"
             )
         try:
-            with self._draft.open("wb") as file:
+            with write_whole(self._path) as file:
+                if self._path.exists():
+                    os.fchmod(file.fileno(), self._path.stat().st_mode)
                 file.write(b'{"type":"FeatureCollection","features":[\n')
                 for index, number in enumerate(placed):
                     file.write(b"," * bool(index) + json_line(self._feature(number)))
                 file.write(b"]}\n")
-                file.flush()
-                if self._path.exists():
-                    os.fchmod(file.fileno(), self._path.stat().st_mode)
-                os.fsync(file.fileno())
-            self._draft.replace(self._path)
         except OSError as error:
             raise RunError(f"{self._path}: cannot write: {error.strerror}") from None
-        finally:
-            self._draft.unlink(missing_ok=True)
         return ()
 
     def _note(self, row: Row) -> None:

@@ -11,6 +11,7 @@ from threading import Event, Thread
 
 from pipeline.errors import InputError
 from stages.links import Link
+from stages.reconnecting import cause_of, keep_trying
 from stages.tactical.outputs.connections import Connection, connect, over_tcp
 from stages.tactical.outputs.outbox import Outbox
 from stages.tactical.outputs.transports import Transport
@@ -18,7 +19,6 @@ from stages.tactical.outputs.transports import Transport
 MAX_WAITING_BYTES = 1 << 20  # for each reader
 MAX_WAITING_S = 2.0  # a plotter takes what it reads for the present
 STALLED_S = 10.0
-FIRST_RETRY_S, LAST_RETRY_S = 0.25, 5.0
 FIRST_WAIT_S = 1.0
 MAX_CLIENTS = 32
 
@@ -95,23 +95,21 @@ class Client(_Stream):
         super().send(messages)
 
     async def _serve(self) -> None:
-        retry_s = FIRST_RETRY_S
-        while not self._closing:
-            began_s = time.monotonic()
-            try:
-                async with AsyncExitStack() as stack:
-                    async with asyncio.timeout(STALLED_S):
-                        connection = await stack.enter_async_context(connect(self._link))
-                    await self._feed(connection)
-            except TimeoutError:
-                self.health.fail(f"it took nothing for {STALLED_S:g} s")
-            except Exception as error:  # Resolvers, drivers and aiohttp each have their own kinds.
-                self.health.fail(self._link.without_token(str(error) or type(error).__name__))
-            self._tried.set()
-            if time.monotonic() > began_s + LAST_RETRY_S:
-                retry_s = FIRST_RETRY_S
-            await asyncio.sleep(retry_s)
-            retry_s = min(2 * retry_s, LAST_RETRY_S)
+        await keep_trying(self._connect)
+
+    async def _connect(self) -> None:
+        if self._closing:
+            return
+        try:
+            async with AsyncExitStack() as stack:
+                async with asyncio.timeout(STALLED_S):
+                    connection = await stack.enter_async_context(connect(self._link))
+                await self._feed(connection)
+        except TimeoutError:
+            self.health.fail(f"it took nothing for {STALLED_S:g} s")
+        except Exception as error:  # Resolvers, drivers and aiohttp each have their own kinds.
+            self.health.fail(cause_of(error, self._link))
+        self._tried.set()
 
 
 class Server(_Stream):

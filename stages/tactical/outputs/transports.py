@@ -6,11 +6,10 @@ import time
 from abc import ABC, abstractmethod
 from ipaddress import IPv4Address
 
-from stages.interfaces import interfaces
+from stages.interfaces import IP_PKTINFO, interfaces
 from stages.links import Link
 from stages.tactical.outputs.outbox import Health
 
-IP_PKTINFO = 8
 LOOK_AGAIN_S = 1.0
 
 

@@ -37,7 +37,7 @@ def sensing(url):
 
 @pytest.fixture(autouse=True)
 def _quick_retries(monkeypatch):
-    monkeypatch.setattr(links, "FIRST_RETRY_S", 0.02)
+    monkeypatch.setattr("stages.reconnecting.FIRST_RETRY_S", 0.02)
 
 
 @pytest.fixture

@@ -101,7 +101,7 @@ def test_several_outputs_at_once_and_all_targets_are_lost_at_the_end():
 
 
 def test_a_client_counts_what_it_misses_and_reconnects(monkeypatch):
-    monkeypatch.setattr(streams, "FIRST_RETRY_S", 0.01)
+    monkeypatch.setattr("stages.reconnecting.FIRST_RETRY_S", 0.01)
     with (
         bound(socket.SOCK_STREAM) as tcp,
         opened(streams.Client, f"tcp://127.0.0.1:{tcp.getsockname()[1]}") as client,
