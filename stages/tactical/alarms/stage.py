@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -11,27 +11,19 @@ import structlog
 from pipeline.messages import Command, Message
 from pipeline.stage import Counters, Stage
 from stages.messages import LOST, TRACKING, Classified, Targets, Zones
-from stages.tactical.alarms.collision import REPORTS_TO_CLEAR, Danger, Row
+from stages.tactical.alarms.collision import REPORTS_TO_CLEAR, Row
 from stages.tactical.alarms.health import SILENT_S, Capacity, Sensors
 from stages.tactical.alarms.panel import Panel
 from stages.tactical.alarms.settings import MOST_ZONES, AlarmSettings, Zone
+from stages.tactical.alarms.watchlist import Watched, Watchlist
+from stages.tactical.alarms.wording import approach, called, lat_lon, place, tag
 from stages.tactical.alarms.zones import Area, area_of
 from stages.tactical.clock import Clock
-from stages.units import NAUTICAL_MILE_M
 
 ZONE_MARGIN_M, ZONE_MARGIN_SHARE = 20.0, 0.01  # of range; a target has left once it is this far out
 MOST_LOST = 100  # unacknowledged alarms of lost targets; then the oldest goes
 
 log = structlog.get_logger()
-
-
-@dataclass(slots=True)
-class _Watched:
-    danger: Danger = field(default_factory=Danger)
-    keys: dict[str, str] = field(default_factory=dict)  # of its alarms, by cause: "cpa" or "zone.NAME"
-    outside: dict[str, int] = field(default_factory=dict)  # reports in a row, by cause
-    mmsi: int = 0
-    cancelled: bool = False
 
 
 class Alarms(Stage):
@@ -47,8 +39,7 @@ class Alarms(Stage):
         self._zones: dict[str, dict[str, Any]] = {}
         for zone in settings.zones:
             self._set_zone(zone)
-        self._watched: dict[int, _Watched] = {}  # by id, until the row that says it is lost
-        self._holders: dict[int, int] = {}  # the id of each MMSI
+        self._watchlist = Watchlist(self._panel)
         self._lost: deque[str] = deque()
         self._heading_deg, self._heading_s = math.nan, 0.0
 
@@ -92,18 +83,18 @@ class Alarms(Stage):
                 self._capacity.count_track(row.coasting)
             if row.status != TRACKING and not row.mmsi:
                 continue
-            watched = self._find(row)
+            watched = self._watchlist.update(row, targets.true_bearing)
             watched.danger.judge(row, self._settings)
             if watched.danger.stands:
                 encounters[index] = watched.danger.encounter
                 if "cpa" not in watched.keys:
-                    self._sound(watched, "cpa", row, targets.name[index], _approach(row, encounters[index]))
+                    self._sound(watched, "cpa", targets, index, approach(row, encounters[index]))
             elif "cpa" in watched.keys:
                 self._panel.clear(watched.keys.pop("cpa"))
             for cause, outside_m in zones:
                 if outside_m[index] <= 0 and cause not in watched.keys:
-                    text = f"in {cause.replace('.', ' ')}, {_place(row, targets.true_bearing)}"
-                    self._sound(watched, cause, row, targets.name[index], text)
+                    text = f"in {cause.replace('.', ' ')}, {place(row, targets.true_bearing)}"
+                    self._sound(watched, cause, targets, index, text)
                 if cause in watched.keys:
                     self._see_out(watched, cause, outside_m[index] - ZONE_MARGIN_SHARE * row.range_m)
         if not encounters:
@@ -115,51 +106,31 @@ class Alarms(Stage):
             encounter=tuple(encounters.get(index, "") for index in indices),
         )
 
-    def _find(self, row: Row) -> _Watched:
-        watched = self._watched.get(row.id) or self._watched.setdefault(row.id, _Watched())
-        if watched.mmsi != row.mmsi:
-            self._holders.pop(watched.mmsi, None)
-            watched.mmsi = row.mmsi
-            if row.mmsi in self._holders:
-                self._inherit(watched, row)
-            if row.mmsi:
-                self._holders[row.mmsi] = row.id
-        return watched
-
-    def _inherit(self, heir: _Watched, row: Row) -> None:
-        """A vessel that passes between radar and AIS keeps its alarms, acknowledged or not."""
-        former = self._watched.pop(self._holders[row.mmsi])
-        if not heir.danger.stands:
-            heir.danger = former.danger
-        for cause, key in former.keys.items():
-            if heir.keys.setdefault(cause, key) == key:
-                self._panel.hand_over(key, row.id)
-            else:
-                self._panel.clear(key)
-
-    def _sound(self, watched: _Watched, cause: str, row: Row, name: str, text: str) -> None:
-        key = f"{cause}.{_tag(row)}"
+    def _sound(self, watched: Watched, cause: str, targets: Targets, index: int, text: str) -> None:
+        if self._watchlist.is_told(watched, cause, targets.true_bearing):
+            return
+        row, name = watched.row, targets.name[index]
+        key = f"{cause}.{tag(row)}"
         while key in self._panel.standing:  # it went with the vessel to another target
             key += "_"
         watched.keys[cause] = key
-        self._panel.sound(key, cause.partition(".")[0], f"{_called(row, name)} {text}", row.id)
+        self._panel.sound(key, cause.partition(".")[0], f"{called(row, name)} {text}", row.id)
 
-    def _see_out(self, watched: _Watched, cause: str, outside_m: float) -> None:
+    def _see_out(self, watched: Watched, cause: str, outside_m: float) -> None:
         watched.outside[cause] = watched.outside.get(cause, 0) + 1 if outside_m > ZONE_MARGIN_M else 0
         if watched.outside[cause] >= REPORTS_TO_CLEAR:
             self._panel.clear(watched.keys.pop(cause))
 
     def _lose(self, row: Row, name: str, true_bearing: bool) -> None:
-        if (watched := self._watched.pop(row.id, None)) is None:
+        if (watched := self._watchlist.remove(row.id)) is None:
             return
-        self._holders.pop(watched.mmsi, None)
         for key in watched.keys.values():
             self._panel.clear(key)
         if watched.danger.stands and not watched.cancelled:
-            key, text = f"lost_target.{_tag(row)}", f"{_called(row, name)} lost {_place(row, true_bearing)}"
+            key, text = f"lost_target.{tag(row)}", f"{called(row, name)} lost {place(row, true_bearing)}"
             self._forget_lost(key)
             self._lost.append(key)
-            self._panel.sound(key, "lost_target", text + _lat_lon(row), row.id)
+            self._panel.sound(key, "lost_target", text + lat_lon(row), row.id)
             if len(self._lost) > MOST_LOST:
                 self._forget_lost(self._lost[0])
 
@@ -175,8 +146,8 @@ class Alarms(Stage):
                     if self._panel.acknowledge(key):
                         self._forget_lost(key)
                 case "cancel", {"id": int(number)}:
-                    if number in self._watched:
-                        self._watched[number].cancelled = True
+                    if number in self._watchlist.by_id:
+                        self._watchlist.by_id[number].cancelled = True
                 case "zone", arguments:
                     self._set_zone(Zone(**arguments))
                 case "remove_zone", {"name": str(name)}:
@@ -196,31 +167,6 @@ class Alarms(Stage):
         if not self._areas.pop(cause := f"zone.{name}", None):
             raise ValueError(f"no zone is called {name!r}")
         del self._zones[cause]
-        for watched in self._watched.values():
+        for watched in self._watchlist.by_id.values():
             watched.outside.pop(cause, None)
             self._panel.clear(watched.keys.pop(cause, ""))
-
-
-def _tag(row: Row) -> str:
-    return str(row.id) if row.has_track else f"ais{row.mmsi}"
-
-
-def _called(row: Row, name: str) -> str:
-    return name or (f"target {row.id}" if row.has_track else f"MMSI {row.mmsi:09d}")
-
-
-def _approach(row: Row, encounter: str) -> str:
-    meeting = {"head_on": "head-on", "overtaking": "being overtaken", "overtaken": "overtaking us"}
-    text = f"CPA {row.cpa_m / NAUTICAL_MILE_M:.2f} NM in {row.tcpa_s / 60:.1f} min"
-    return f"{meeting.get(encounter, encounter)}, {text}" if encounter else text
-
-
-def _place(row: Row, true_bearing: bool) -> str:
-    bearing = f"{round(row.bearing_deg) % 360:03d}{'T' if true_bearing else 'R'}"
-    return f"at {row.range_m / NAUTICAL_MILE_M:.2f} NM {bearing}"
-
-
-def _lat_lon(row: Row) -> str:
-    if math.isnan(row.lat):
-        return ""
-    return f", {abs(row.lat):.4f}{'NS'[row.lat < 0]} {abs(row.lon):.4f}{'EW'[row.lon < 0]}"

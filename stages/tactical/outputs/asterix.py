@@ -7,8 +7,8 @@ import structlog
 
 from stages.geometry import signed_deg
 from stages.messages import OwnShip, Sweep
-from stages.tactical.outputs.numbering import Numbers
-from stages.tactical.outputs.picture import Encoder, Picture
+from stages.tactical.outputs.numbering import Numbered
+from stages.tactical.outputs.picture import Picture
 from stages.tactical.outputs.rows import Row, Rows
 from stages.units import NAUTICAL_MILE_M
 
@@ -19,10 +19,10 @@ NORTH_MARK = b"\x01"
 log = structlog.get_logger()
 
 
-class Asterix(Encoder):
+class Asterix(Numbered):
     def __init__(self, sac: int = 0, sic: int = 1) -> None:
+        super().__init__(TRACK_NUMBERS)
         self._source = bytes([sac, sic])
-        self._numbers = Numbers(TRACK_NUMBERS)
         self._sweep = Sweep(math.nan, math.nan, math.nan)
         self._warned = False
 

@@ -10,8 +10,8 @@ from functools import lru_cache, reduce
 from operator import xor
 
 from stages.messages import UNKNOWN
-from stages.tactical.outputs.numbering import Numbering, Numbers
-from stages.tactical.outputs.picture import Encoder, Picture
+from stages.tactical.outputs.numbering import Numbered, Numbering
+from stages.tactical.outputs.picture import Picture
 from stages.tactical.outputs.rows import Row, Rows
 from stages.units import KNOT_MPS, NAUTICAL_MILE_M
 
@@ -25,7 +25,7 @@ REFRESH_S = 5.0  # it carries only as many targets as it can repeat in this time
 _STATUS = {"acquiring": "Q", "tracking": "T", "lost": "L"}
 
 
-class Nmea(Encoder):
+class Nmea(Numbered):
     """With a `baud` rate, targets wait their turn here, and are predicted to the time that it comes."""
 
     def __init__(self, sentences: Collection[str] = ("TTM",), numbers: int = 100, baud: int = 0) -> None:
@@ -35,7 +35,7 @@ class Nmea(Encoder):
         if baud and self._writers:
             rate = self._rate - ("OSD" in sentences) * MAX_LENGTH / 2
             numbers = max(min(numbers, int(rate * REFRESH_S / MAX_LENGTH / len(self._writers))), 1)
-        self._numbers = Numbers(numbers)
+        super().__init__(numbers)
         self._lost: deque[tuple[int, Row]] = deque()
         self._waiting: dict[int, tuple[float, Row]] = {}  # by number, with its place in the queue
         self._shown: set[int] = set()
@@ -62,9 +62,6 @@ class Nmea(Encoder):
                 if self._allowance <= 0:
                     break
         return lines
-
-    def numbering(self) -> Numbering:
-        return self._numbers.numbering()
 
     def inherit(self, earlier: Numbering, rows: Rows) -> None:
         self._shown = set(self._numbers.inherit(earlier, rows))

@@ -3,6 +3,7 @@
 from collections import deque
 
 from pipeline.messages import Message
+from stages.tactical.outputs.picture import Encoder
 from stages.tactical.outputs.rows import Row, Rows
 
 NEARER = 0.8  # a target must be this much nearer to take another's number, or two would keep swapping
@@ -57,6 +58,19 @@ class Numbers:
         number, _ = self._held.pop(row["id"])
         self._free.append(number)
         return number, row | {"status": "lost"}
+
+
+class Numbered(Encoder):
+    """For equipment that knows a target by a number, which must outlast a restart."""
+
+    def __init__(self, count: int) -> None:
+        self._numbers = Numbers(count)
+
+    def numbering(self) -> Numbering:
+        return self._numbers.numbering()
+
+    def inherit(self, earlier: Numbering, rows: Rows) -> None:
+        self._numbers.inherit(earlier, rows)
 
 
 def _rank(row: Row, handicap: float = 1.0) -> tuple[int, float]:

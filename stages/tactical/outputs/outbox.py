@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from threading import Lock
+from threading import Condition, Lock
 
 import structlog
 
@@ -52,7 +52,7 @@ class Outbox:
         self._wake = wake
         self._max_bytes = max_bytes
         self._max_age_s = max_age_s
-        self._lock = Lock()
+        self._lock = Condition()
         self._batches: deque[tuple[float, int, Sequence[bytes]]] = deque()
         self._bytes = 0
 
@@ -73,7 +73,12 @@ class Outbox:
         with self._lock:
             self._trim()
             batches, self._batches, self._bytes = self._batches, deque(), 0
+            self._lock.notify_all()
         return [message for *_, messages in batches for message in messages]
+
+    def wait_until_taken(self) -> None:
+        with self._lock:
+            self._lock.wait_for(lambda: not self._batches)
 
     def discard(self, cause: str = "") -> None:
         if messages := self.take():

@@ -15,7 +15,7 @@ from stages.tactical.outputs.asterix import Asterix
 from stages.tactical.outputs.geojson import GeoJson
 from stages.tactical.outputs.json_lines import JsonLines
 from stages.tactical.outputs.nmea import Nmea
-from stages.tactical.outputs.numbering import Numbering
+from stages.tactical.outputs.numbering import Numbered, Numbering
 from stages.tactical.outputs.picture import Encoder, Picture
 from stages.tactical.outputs.settings import OutputSettings
 from stages.tactical.outputs.signalk import SignalK
@@ -28,7 +28,7 @@ RECAP_EVERY_S = 5.0
 
 
 def outputs(settings: OutputSettings, *, live: bool = False) -> Stage:
-    """Only in a replay does the chain wait for its files."""
+    """Only in a replay does the chain wait for its files and readers."""
     tracks = [GeoJson(settings.geojson)] if settings.geojson else []
     senders = [Senders(settings, live=live)] if settings.links else []
     return Series(*senders, JsonLines(settings.plots, settings.targets, settings.alarms, live=live), *tracks)
@@ -57,7 +57,7 @@ class _Output:
 
 
 class Senders(Stage):
-    """Passes every message on, and never waits for a reader."""
+    """Passes every message on, and, live, never waits for a reader."""
 
     def __init__(self, settings: OutputSettings, *, live: bool = False) -> None:
         self._picture = Picture()
@@ -65,7 +65,7 @@ class Senders(Stage):
         self._outputs: list[_Output] = []
         with ExitStack() as opened:
             for kind, link in settings.links:
-                transport = _transport(link, settings.interface)
+                transport = _transport(link, settings.interface, patient=not live)
                 opened.callback(transport.close, time.monotonic() + LAST_WAIT_S)
                 self._outputs.append(_Output(_encoder(kind, link), transport))
             opened.pop_all()
@@ -80,9 +80,10 @@ class Senders(Stage):
 
     def finish(self) -> Iterable[Message]:
         """Every target is lost, so that none stays on a screen as if it were still watched."""
-        rows, deadline_s = self._picture.end(), time.monotonic() + LAST_WAIT_S
+        rows = self._picture.end()
         for output in self._outputs:
             output.send(output.encoder.encode(rows, self._picture, self._now()) + output.encoder.finish())
+        deadline_s = time.monotonic() + LAST_WAIT_S
         for output in self._outputs:
             output.transport.close(deadline_s)
             output.transport.health.log()
@@ -108,8 +109,8 @@ class Senders(Stage):
         for encoder, numbering in zip(self._numbered(), numberings, strict=False):
             encoder.inherit(numbering, [row for row in rows if row["status"] != "lost"])
 
-    def _numbered(self) -> list[Nmea]:
-        return [output.encoder for output in self._outputs if isinstance(output.encoder, Nmea)]
+    def _numbered(self) -> list[Numbered]:
+        return [output.encoder for output in self._outputs if isinstance(output.encoder, Numbered)]
 
     def _now(self) -> float:
         time_s = self._picture.time_s
@@ -125,7 +126,7 @@ def _encoder(kind: str, link: Link) -> Encoder:
     return Asterix(int(option("sac", 0)), int(option("sic", 1)))
 
 
-def _transport(link: Link, interface: str | None) -> Transport:
+def _transport(link: Link, interface: str | None, *, patient: bool) -> Transport:
     if link.scheme == "udp":
         return Udp(link, interface)
-    return Server(link) if link.scheme == "listen" else Client(link)
+    return (Server if link.scheme == "listen" else Client)(link, patient=patient)

@@ -1,6 +1,7 @@
 """Transports with connections, each served by a thread of its own."""
 
 import asyncio
+import math
 import os
 import socket
 import time
@@ -24,9 +25,12 @@ MAX_CLIENTS = 32
 
 
 class _Stream(Transport):
-    def __init__(self, link: Link) -> None:
+    """A patient one waits for each reader, until that has stalled, and so drops nothing for it."""
+
+    def __init__(self, link: Link, *, patient: bool = False) -> None:
         super().__init__(link)
         self._link = link
+        self._patient = patient
         self._readers: dict[Outbox, asyncio.Event] = {}
         self._closing = False
         self._tried = Event()
@@ -40,6 +44,8 @@ class _Stream(Transport):
 
     def send(self, messages: list[bytes]) -> None:
         for outbox in list(self._readers):
+            if self._patient:
+                outbox.wait_until_taken()
             outbox.put(messages)
 
     def close(self, deadline_s: float) -> None:
@@ -62,7 +68,7 @@ class _Stream(Transport):
         """Until the transport is closed, or the connection fails."""
         waiting = asyncio.Event()
         wake = partial(asyncio.get_running_loop().call_soon_threadsafe, waiting.set)
-        outbox = Outbox(self.health, wake, MAX_WAITING_BYTES, MAX_WAITING_S)
+        outbox = Outbox(self.health, wake, MAX_WAITING_BYTES, math.inf if self._patient else MAX_WAITING_S)
         closed = asyncio.create_task(connection.until_closed())
         closed.add_done_callback(lambda _: waiting.set())
         self._readers[outbox] = waiting
@@ -115,7 +121,7 @@ class Client(_Stream):
 class Server(_Stream):
     """Sends the same to every TCP client."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, *, patient: bool = False) -> None:
         family = socket.AF_INET6 if ":" in link.place else socket.AF_INET
         try:
             self._socket = socket.create_server((link.place, link.port), family=family)
@@ -123,7 +129,7 @@ class Server(_Stream):
             number = getattr(error, "errno", None) or 0
             cause = os.strerror(number) if number > 0 else "not an address of this host"
             raise InputError(f"{link}: cannot listen: {cause}") from None
-        super().__init__(link)
+        super().__init__(link, patient=patient)
 
     async def _serve(self) -> None:
         server = await asyncio.start_server(self._welcome, sock=self._socket)

@@ -24,7 +24,7 @@ class Transport(ABC):
 
     @abstractmethod
     def send(self, messages: list[bytes]) -> None:
-        """Returns at once. What cannot be delivered is counted in `health`."""
+        """Returns at once, unless it is patient. What cannot be delivered is counted in `health`."""
 
     @abstractmethod
     def close(self, deadline_s: float) -> None:

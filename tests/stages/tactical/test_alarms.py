@@ -195,6 +195,24 @@ def test_a_silent_sensor_alarms_and_recovers(sensor, switch):
     assert Bridge(never, live=True).changes() == [(key, "raised")]
 
 
+@pytest.mark.parametrize("gap_s", [8, 25])
+@pytest.mark.parametrize("silent", [["video"], ["heading"], ["video", "heading", "fix"]], ids="+".join)
+def test_a_vessel_keeps_its_one_alarm_through_a_break(silent, gap_s):
+    ship = Ship(4000, 0, 180, 8)
+    scene = Scene([ship], 36, **{f"has_{name}": lambda time: not 30 < time < 30 + gap_s for name in silent})
+    bridge = Bridge(stream(scene, reports(ship, range(0, 90, 5))), zones=(Zone("near", 0, 5000),))
+    assert states(bridge, "cpa") == states(bridge, "zone") == ["raised"]
+    assert bridge.changes("lost_target") == []
+
+
+def test_a_boat_beside_a_vessel_with_only_ais_gets_an_alarm_of_her_own():
+    vessel, boat = Ship(4000, 0), Ship(4200, 0, seen=lambda turn: turn > 3)
+    scene, ais = Scene([boat], 16), reports(vessel, range(0, 40, 5), length_m=10)
+    bridge = Bridge(stream(scene, ais), zones=(Zone("near", 0, 5000),))
+    assert len(bridge.at()) == 2
+    assert states(bridge, "zone") == ["raised", "raised"]
+
+
 def test_ticks_alone_tell_that_nothing_came():
     bridge = Bridge((Tick(EPOCH + second) for second in range(15)), live=True)
     assert [key for key, _ in bridge.changes()] == ["lost_sensor.video", "lost_sensor.position"]

@@ -5,6 +5,7 @@ import subprocess
 import time
 import tracemalloc
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -80,6 +81,50 @@ def test_after_a_restart_the_old_targets_and_alarms_end_and_their_numbers_rest()
         old.finish(), new.finish()
     assert [(each[1], each[12]) for each in fields] == [(b"01", b"T"), (b"01", b"L"), (b"02", b"T")]
     assert (cleared.key, cleared.state) == (ALARM.key, "cleared")
+
+
+def test_after_a_restart_asterix_ends_the_old_tracks_and_their_numbers_rest():
+    with bound(socket.SOCK_DGRAM) as udp:
+        settings = OutputSettings(asterix=(f"udp://127.0.0.1:{udp.getsockname()[1]}",))
+        old, new = (Series(TargetBoard(), Senders(settings)) for _ in range(2))
+        old.process(Tick(NOON))
+        old.process(targets(**SHIP))
+        new.inherit(old.snapshot())
+        new.process(Tick(NOON + 1))
+        new.process(targets((9000,), **SHIP))
+        old.finish(), new.finish()
+        blocks = [udp.recv(999) for _ in range(3)]
+    # A record ends with the number, position, velocity and status, whose last byte flags the end.
+    assert [(int.from_bytes(block[-12:-10]), block[-1]) for block in blocks] == [(1, 0), (1, 0x80), (2, 0)]
+
+
+def test_a_replay_waits_for_its_reader(monkeypatch):
+    monkeypatch.setattr(streams, "MAX_WAITING_BYTES", 1)
+    monkeypatch.setattr(streams, "MAX_WAITING_S", 0)
+    with bound(socket.SOCK_STREAM) as tcp, ThreadPoolExecutor() as pool:
+        tcp.listen()
+
+        def read_all():
+            with tcp.accept()[0] as peer, peer.makefile("rb") as stream:
+                return list(stream)
+
+        lines = pool.submit(read_all)
+        with sending(nmea=(f"tcp://127.0.0.1:{tcp.getsockname()[1]}",)) as stage:
+            for _ in range(100):
+                stage.process(targets(range(1, 51), **SHIP))
+        assert (len(lines.result()), stage.counters()["unsent"]) == (101 * 50, 0)
+
+
+def test_a_replay_gives_up_on_a_frozen_reader(monkeypatch):
+    monkeypatch.setattr(streams, "STALLED_S", 0.2)
+    port = free_port()
+    server = streams.Server(parse_output("nmea", f"listen://:{port}"), patient=True)
+    with socket.create_connection(("127.0.0.1", port)):
+        eventually(lambda: server.has_reader)
+        for _ in range(300):
+            server.send(BATCH)
+        assert not server.has_reader
+    server.close(time.monotonic() + 5)
 
 
 def test_several_outputs_at_once_and_all_targets_are_lost_at_the_end():
@@ -182,7 +227,7 @@ def test_multicast_and_broadcast_leave_by_the_chosen_interface(address):
         assert (line[:6], sender) == (b"$RATTM", "10.2.0.1")
         with capture_logs() as logs, sending(nmea=(f"udp://{address}?interface=c0",)) as stage:
             stage.process(targets())
-        assert (logs[0]["cause"], stage.counters()) == ("this host has no interface c0", {"unsent": 2})
+        assert (logs[0]["cause"], stage.counters()["unsent"]) == ("this host has no interface c0", 2)
 
 
 def api(path, body=None):
