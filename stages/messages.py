@@ -27,7 +27,6 @@ NON_VESSEL: Final = "non_vessel"
 UNKNOWN: Final = "unknown"
 STATUSES: Final = ("acquiring", "tracking", "lost")
 ACQUIRING, TRACKING, LOST = range(len(STATUSES))
-AIS_FINDINGS: Final = ("matched", "no_ais", "no_echo", "position_differs", "size_differs")
 CHIP_SIDE: Final = 32
 MEASURES: Final = (
     "log_length",  # along the echo's main axis

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from stages.messages import Video
+from stages.messages import Flags, Video
 from stages.settings import SegmentationSettings
 
 BAND = 16  # spokes that are judged together
@@ -44,6 +44,14 @@ class Detector(Protocol):
 
         Each call goes on where the one before ended, and all but the last cover whole bands.
         """
+
+
+def runs_of(hits: Flags) -> Runs:
+    """The stretches of marked cells in each row, with no background yet."""
+    rows, edges = np.nonzero(np.diff(hits, prepend=False, append=False))
+    runs = np.zeros(len(rows) // 2, RUN)
+    runs["row"], runs["start"], runs["stop"] = rows[::2], edges[::2], edges[1::2]
+    return runs
 
 
 def make_detector(

@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.messages import Message
 from pipeline.stage import Stage
 from stages.messages import Boxes, Echoes, Image, Patches, Sweep, Video
-from stages.segmentation.detection import RUN, make_detector
+from stages.segmentation.detection import RUN, make_detector, runs_of
 from stages.segmentation.extraction import Blobs, extract
 from stages.segmentation.labelling import label_runs
 from stages.settings import SegmentationSettings
@@ -47,15 +47,8 @@ def main_echo(image: Image) -> Echoes:
     rim = np.concatenate((smooth[0], smooth[-1], smooth[:, 0], smooth[:, -1]))
     background, spread = np.median(rim), median_abs_deviation(rim, scale="normal")
     rise = np.clip(CHIP_SIGMAS * spread, *np.multiply(CHIP_LEVELS, smooth.max() - background))
-    hits = smooth >= background + rise
-    rows, edges = np.nonzero(np.diff(hits, prepend=False, append=False))
-    runs = np.zeros(len(rows) // 2, RUN)
-    runs["row"], runs["start"], runs["stop"], runs["background"] = (
-        rows[::2],
-        edges[::2],
-        edges[1::2],
-        background,
-    )
+    runs = runs_of(smooth >= background + rise)
+    runs["background"] = background
     labels = label_runs(runs)
     height, width = pixels.shape
     off_centre = np.hypot(runs["row"] / height - 0.5, (runs["start"] + runs["stop"]) / (2 * width) - 0.5)

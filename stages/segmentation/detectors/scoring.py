@@ -6,7 +6,7 @@ import numpy as np
 
 from stages.messages import Flags, Singles, Video
 from stages.segmentation.denoising import REACH, for_detection, typical
-from stages.segmentation.detection import BAND, RUN, Runs, Setup
+from stages.segmentation.detection import BAND, RUN, Runs, Setup, runs_of
 from stages.segmentation.detectors.bands import (
     OWN_SHARE,
     ROUNDING_SPREAD,
@@ -69,9 +69,9 @@ class Scoring(ABC):
             hits = smooth[own] > np.clip(limit, floor_of(self._setup), SATURATED * self._setup.full_scale)
             background, excess = np.zeros_like(background), smooth[own]
         hits &= (excess > 0) & (clean[own] - background > OWN_SHARE * excess)
-        rows, edges = np.nonzero(np.diff(hits, prepend=False, append=False))
-        runs = np.zeros(len(rows) // 2, RUN)
-        runs["row"], runs["start"], runs["stop"] = top + rows[::2], edges[::2], edges[1::2]
+        runs = runs_of(hits)
+        runs["row"] += top
+        edges = np.column_stack((runs["start"], runs["stop"])).ravel()
         # The lowest under the run, so that each of its cells is above it.
         runs["background"] = np.minimum.reduceat(np.append(background, 0), edges)[::2]
         return runs
