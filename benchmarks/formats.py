@@ -1,7 +1,6 @@
 """Each kind of input through `sapri.replay`: to the acquisition stage's messages, and to targets."""
 
 import gzip
-import subprocess
 from collections import deque
 from functools import partial
 from pathlib import Path
@@ -11,8 +10,8 @@ import pycatzao
 from PIL import Image
 
 import sapri
-from benchmarks.common import RADAR, SAPRI, tool
-from benchmarks.doors import SCRATCH, SEED, TURNS, Cost, called, sea, size_of, table
+from benchmarks.common import RADAR, tool
+from benchmarks.doors import SCRATCH, SEED, TURNS, Cost, called, command, sea, size_of, table
 from pipeline.logs import configure_logs
 from sapri.config import Config
 from sapri.recording.description import describe
@@ -46,7 +45,7 @@ def recording(turns: int) -> Path:
 
 def saved_tap(turns: int) -> Path:
     path = SCRATCH / f"{turns}.mcap"
-    subprocess.run([*SAPRI, "tap", "acquisition", "--input", sea(turns), "--save", path], check=True)
+    command("tap", "acquisition", "--input", sea(turns), "--save", path)
     return path
 
 

@@ -37,10 +37,11 @@ def scene_of(seed: int, radar: Radar):
     return traffic_scene(seed, radar, VESSELS, silent=1 / 3, wrong_type=0.05)
 
 
-def harvest(radar: Radar, folder: Path, seed: int) -> Path:
+def harvest(radar: Radar, folder: Path, seed: int, model: Path = DEFAULT_MODEL) -> Path:
     store = folder / f"{seed}.db"
     source = partial(Simulation, scene_of(seed, radar), radar, HARVEST_TURNS)
-    run_in_process(up_to(radar_chain(source, Config(harvest=HarvestSettings(store))), "harvester"))
+    config = Config(harvest=HarvestSettings(store), recognition=RecognitionSettings(model))
+    run_in_process(up_to(radar_chain(source, config), "harvester"))
     return store
 
 

@@ -5,6 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.doors import ROWS, SCRATCH, SEED, command, samples, table
+from benchmarks.learning import RADARS, harvest
+from pipeline.logs import configure_logs
+from sapri.harvest.store import merge
+from sapri.models import TYPES_MODEL
 
 SCENES = (3, 30)
 
@@ -18,14 +22,10 @@ def csv_table(count: int) -> Path:
 
 def stores() -> list[Path]:
     """Harvests of traffic, in which each scene has other vessels."""
-    from benchmarks.learning import RADARS, harvest
-    from pipeline.logs import configure_logs
-    from sapri.harvest.store import merge
-
     configure_logs(level="error")
     paths, radar = [SCRATCH / f"{count}.db" for count in SCENES], next(iter(RADARS.values()))
     for number in range(max(SCENES)):
-        part = harvest(radar, SCRATCH, SEED + number)
+        part = harvest(radar, SCRATCH, SEED + number, TYPES_MODEL)  # leaves some unknown, for `review`
         for path, count in zip(paths, SCENES, strict=True):
             if number < count:
                 merge(path, part)
