@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+UV := .venv/uv/bin/uv
 
-.PHONY: demo install test test-peers lint benchmark model
+.PHONY: demo install test test-peers test-wheel test-lowest lint benchmark model
 
 demo: install
 	$(BIN)/sapri demo
@@ -13,6 +14,15 @@ test: install
 
 test-peers: install .venv/signalk/installed
 	$(BIN)/pytest -m peer
+
+test-wheel: install $(UV)
+	$(BIN)/python .ci/check_wheel.py $(UV)
+
+# The oldest versions that pyproject.toml allows. Not all of them have wheels for a Python after 3.11.
+test-lowest: $(UV)
+	$(UV) venv --quiet --clear --python 3.11 .venv/lowest
+	$(UV) pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[test]"
+	.venv/lowest/bin/pytest -m "not peer" -n 2 --dist worksteal
 
 lint: .venv/with-lint .venv/with-test .venv/eslint/installed
 	$(BIN)/ruff check .
@@ -38,6 +48,9 @@ model: install
 .venv/eslint/installed: | .venv/pyvenv.cfg
 	npm install --prefix $(@D) --ignore-scripts --no-package-lock --no-audit --no-fund eslint@9 @eslint/js@9 globals@16
 	@touch $@
+
+$(UV): | .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet --target .venv/uv "uv>=0.8"
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
