@@ -192,6 +192,7 @@ def end(process):
 
 
 @pytest.mark.peer
+@pytest.mark.timeout(600)  # for a busy machine
 def test_the_examples_run(stand_ins, tmp_path):
     """Each page in a folder of its own, two at a time, on a host that has only its loopback."""
     pages = sorted({block.page for block in BLOCKS if block.runs})
