@@ -43,6 +43,6 @@ def main() -> None:
     show("`review`", *(command("review", path, "-o", f"{path}.review") for path in harvests))
     costs = []
     for path in harvests:
-        (config := path.with_suffix(".toml")).write_text("")
+        (config := path.with_suffix(".toml")).write_text(f'[harvest]\nstore = "{path}"\n')
         costs.append(command("promote", f"{path}.npz", path, "--config", str(config), statuses=[0, 1]))
     show("`promote`", *costs)
