@@ -38,7 +38,8 @@ class Coastline:
 
     def covers(self, lat: Floats, lon: Floats, range_m: Floats, bearing_deg: Floats) -> Flags:
         """Whether the place at each range and true bearing from each position is on land."""
-        lon, lat, _ = earth().fwd(lon, lat, bearing_deg, range_m)
+        # As lists, because pyproj takes an array of one element for a scalar, which numpy warns of.
+        lon, lat, _ = np.array(earth().fwd(*np.array([lon, lat, bearing_deg, range_m]).tolist()))
         points = shapely.points(np.r_[lon - 360, lon, lon + 360], np.tile(lat, 3))
         point, polygon = self._tree.query(points)
         ashore = np.zeros(len(range_m), bool)
