@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy import ndimage
 
 from stages.messages import Singles
-from stages.segmentation.detectors.bands import TILE
+from stages.segmentation.detectors.bands import blur
+from stages.segmentation.detectors.levels import typical
 
 REACH = 6  # spokes
 SPLINE = np.array([1, 4, 6, 4, 1]) / 16
@@ -54,18 +54,5 @@ def details(video: Singles, scales: int) -> Iterator[Singles]:
         video = coarser
 
 
-def typical(values: Singles, tiles: int = 9) -> Singles:
-    """For each cell of range, the median of the nearest tiles' means, which an echo hardly moves."""
-    cells = values.shape[1]
-    starts = np.arange(0, cells, TILE)
-    widths = np.diff(starts, append=cells)
-    means = np.add.reduceat(values.mean(axis=0), starts) / widths
-    # The near end repeats, so that clutter can keep rising towards the antenna.
-    padded = np.pad(np.pad(means, (0, tiles // 2), "reflect"), (tiles // 2, 0), "edge")
-    medians = np.sort(np.lib.stride_tricks.sliding_window_view(padded, tiles))[:, tiles // 2]
-    return np.interp(np.arange(cells), starts + (widths - 1) / 2, medians).astype(np.float32)
-
-
 def _blur(video: Singles, taps: np.typing.ArrayLike) -> Singles:
-    across = ndimage.correlate1d(video, taps, axis=0, mode="mirror")
-    return np.asarray(ndimage.correlate1d(across, taps, axis=1, mode="mirror"))
+    return blur(np.ascontiguousarray(video, np.float32), np.asarray(taps, np.float32))

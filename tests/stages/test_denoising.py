@@ -3,7 +3,8 @@ import pytest
 from scipy import ndimage
 
 from stages.segmentation.denoising import DENOISERS, REACH, details
-from stages.segmentation.detectors.bands import mean_of_nine, spokes_around
+from stages.segmentation.detectors.bands import blur, mean_of_nine, spokes_around
+from stages.segmentation.detectors.levels import typical
 
 NOISE = np.random.default_rng(0).rayleigh(12, (64, 300)).astype(np.float32)
 
@@ -40,3 +41,12 @@ def test_a_pulse_on_one_spoke_goes_and_an_echo_on_two_stays():
     video[3] = 255
     np.testing.assert_array_equal(spokes_around(video, 0, 16, 0, reject=True), echo)
     np.testing.assert_array_equal(spokes_around(video, 0, 16, 0, reject=False), video)
+
+
+@pytest.mark.parametrize("cells", [5, 16, 17, 200])
+def test_the_compiled_filters_agree_with_scipy(cells):
+    video, taps = np.random.default_rng(0).random((9, cells), np.float32), np.float32([1, 0, 4, 0, 2])
+    expected = ndimage.correlate(video, np.outer(taps, taps), mode="mirror")
+    np.testing.assert_allclose(blur(video, taps), expected, rtol=1e-5)
+    tiles = np.repeat(np.float32([3, 3, 90, 3, 3, 5, 5, 5, 5]), 16)[None]
+    assert typical(tiles, 5)[[0, 40, -1]].tolist() == [3, 3, 5]

@@ -50,7 +50,7 @@ class Limits(NamedTuple):
 class Adaptive:
     def __init__(self, setup: Setup) -> None:
         self.context, self._denoise = CONTEXT, None
-        if setup.settings.denoising != "mean":  # which is compiled in, and spares importing scipy
+        if setup.settings.denoising != "mean":  # which is compiled in
             from stages.segmentation.denoising import REACH, for_detection
 
             self.context, self._denoise = REACH + 1, partial(for_detection, name=setup.settings.denoising)

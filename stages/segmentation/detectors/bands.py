@@ -61,5 +61,30 @@ def mean_of_nine(clean: Video, smooth: Singles) -> None:
 
 
 @compiled
+def blur(video: Singles, taps: Singles) -> Singles:
+    """The same filter along both axes, mirrored at the edges. A tap of zero costs nothing."""
+    (height, cells), reach = video.shape, len(taps) // 2
+    result, padded = np.zeros((height, cells), np.float32), np.empty(cells + 2 * reach, np.float32)
+    across = padded[reach : reach + cells]
+    for row in range(height):
+        across[:] = 0
+        for index, tap in enumerate(taps):
+            _add_scaled(across, video[_reflect(row + index - reach, height)], tap)
+        for index in range(1, reach + 1):
+            padded[reach - index] = across[_reflect(-index, cells)]
+            padded[reach + cells - 1 + index] = across[_reflect(cells - 1 + index, cells)]
+        for index, tap in enumerate(taps):
+            _add_scaled(result[row], padded[index:], tap)
+    return result
+
+
+@compiled
+def _add_scaled(total: Singles, values: Singles, factor: np.float32) -> None:
+    if factor:
+        for cell in range(len(total)):
+            total[cell] += factor * values[cell]
+
+
+@compiled
 def _reflect(index: int, size: int) -> int:
     return max(0, size - 1 - abs(size - 1 - abs(index)))

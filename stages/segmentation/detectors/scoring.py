@@ -1,12 +1,13 @@
-"""The frame of a detector that is written in numpy: it scores each cell, and the rest is done here."""
+"""The frame of a detector that only scores each cell; the rest is done here."""
 
 from abc import ABC, abstractmethod
 
 import numpy as np
 
-from stages.messages import Flags, Singles, Video
-from stages.segmentation.denoising import REACH, for_detection, typical
-from stages.segmentation.detection import BAND, RUN, Runs, Setup, runs_of
+from stages.compiled import compiled
+from stages.messages import Flags, Integers, Singles, Video
+from stages.segmentation.denoising import REACH, for_detection
+from stages.segmentation.detection import BAND, RUN, Runs, Setup
 from stages.segmentation.detectors.bands import (
     OWN_SHARE,
     ROUNDING_SPREAD,
@@ -14,9 +15,11 @@ from stages.segmentation.detectors.bands import (
     SIGMAS,
     TILE,
     floor_of,
+    mean_of_nine,
     spokes_around,
 )
-from stages.segmentation.detectors.tail import learn, new_tail
+from stages.segmentation.detectors.levels import column_means, steadied, typical
+from stages.segmentation.detectors.tail import Tail, learn, new_tail
 
 FOLLOW = 0.05  # the weight of a band in the scores' usual centre and spread, once settled
 RAISED = 2.5  # spreads that a cell must have, or a wide filter would take the noise beside an echo for it
@@ -32,8 +35,7 @@ class Scoring(ABC):
         self._setup = setup
         self._tiles = 2 * int(np.clip(setup.longest_cells / TILE + 1, 4, 64)) + 1
         self._tail = new_tail(setup.settings.false_alarm_probability, setup.cells)
-        self._starts = np.arange(0, setup.cells, TILE)
-        self._centre, self._spread = np.zeros((2, setup.cells), np.float32)
+        self._zeros, self._centre, self._spread = np.zeros((3, setup.cells), np.float32)
         self._bands = 0
 
     @abstractmethod
@@ -47,54 +49,38 @@ class Scoring(ABC):
         """The level at each range, over a stretch that no ship fills."""
         return typical(values, self._tiles)
 
-    def spread(self, deviations: Singles) -> Singles:
-        return np.maximum(np.sqrt(self.typical(deviations * deviations)), self.least_spread / 10)
+    def spread(self, values: Singles, centre: Singles | None = None) -> Singles:
+        squares = column_means(values, self._zeros if centre is None else centre, True)
+        return np.maximum(np.sqrt(steadied(squares, self._tiles)), self.least_spread / 10)
 
     def find_runs(self, video: Video, first: int, last: int, earlier: Runs) -> Runs:
         bands = [self._band(video, top, min(BAND, last - top)) for top in range(first, last, BAND)]
         return np.concatenate([earlier, *bands], dtype=RUN)
 
     def _band(self, video: Video, top: int, height: int) -> Runs:
-        clean = spokes_around(video, top, height, self.reach + REACH, self._setup.reject_interference)
-        smooth = for_detection(clean, self._setup.settings.denoising)
-        clean, smooth = clean[REACH:-REACH], smooth[REACH:-REACH]
+        clean, smooth = self._denoised(video, top, height)
         own = slice(self.reach, self.reach + height)
         background = self.typical(smooth[own])
-        excess = smooth[own] - background
-        if np.median(np.minimum.reduceat(smooth[own].min(axis=0), self._starts)) > 0:
-            hits = self._unusual(self.score(clean, smooth))
-            hits &= excess > RAISED * self.spread(excess)
-        else:  # the radar has thresholded this, which leaves no noise to score against
-            limit = np.median(background + SIGMAS * self.spread(excess))
-            hits = smooth[own] > np.clip(limit, floor_of(self._setup), SATURATED * self._setup.full_scale)
-            background, excess = np.zeros_like(background), smooth[own]
-        hits &= (excess > 0) & (clean[own] - background > OWN_SHARE * excess)
-        runs = runs_of(hits)
-        runs["row"] += top
-        edges = np.column_stack((runs["start"], runs["stop"])).ravel()
-        # The lowest under the run, so that each of its cells is above it.
-        runs["background"] = np.minimum.reduceat(np.append(background, 0), edges)[::2]
-        return runs
+        spread = self.spread(smooth[own], background)
+        if _has_noise(smooth[own]):
+            self._bands += 1
+            scores = np.ascontiguousarray(self.score(clean, smooth), np.float32)
+            hits = _unusual(scores, self._centre, self._spread, self._bands, self._tiles, self._tail)
+            return _runs(hits, clean[own], smooth[own], background, RAISED * spread, top)
+        # The radar has thresholded this, which leaves no noise to score against.
+        limit = np.median(background + SIGMAS * spread)
+        hits = smooth[own] > np.clip(limit, floor_of(self._setup), SATURATED * self._setup.full_scale)
+        return _runs(hits, clean[own], smooth[own], self._zeros, self._zeros, top)
 
-    def _unusual(self, scores: Singles) -> Flags:
-        """Bring the scores to one scale at all ranges, and apply the learnt tail."""
-        centre = self.typical(scores)
-        spread = np.maximum(np.sqrt(self.typical((scores - centre) ** 2)), 1e-6)
-        if self._bands:  # a coast must not drag them far
-            centre = np.clip(centre, self._centre - self._spread, self._centre + self._spread)
-            spread = np.minimum(spread, 2 * self._spread)
-        self._bands += 1
-        weight = max(FOLLOW, 1 / self._bands)
-        self._centre += weight * (centre - self._centre)
-        self._spread += weight * (spread - self._spread)
-        scores = np.ascontiguousarray((scores - self._centre) / self._spread, np.float32)
-
-        tail, cells = self._tail, scores.shape[1]
-        hits: Flags = scores > np.repeat(tail.limit, np.diff(tail.edges) * TILE)[:cells]
-        means = np.asarray(np.add.reduceat(scores.mean(axis=0), self._starts) / TILE, np.float32)
-        peaks = np.maximum.reduceat(scores.max(axis=0), self._starts)
-        learn(tail, scores, np.zeros_like(means), np.ones_like(means), means, peaks)
-        return hits
+    def _denoised(self, video: Video, top: int, height: int) -> tuple[Singles, Singles]:
+        name = self._setup.settings.denoising
+        margin = 1 if name == "mean" else REACH
+        clean = spokes_around(video, top, height, self.reach + margin, self._setup.reject_interference)
+        if name != "mean":
+            return clean[margin:-margin], for_detection(clean, name)[margin:-margin]
+        smooth = np.empty_like(clean[1:-1])
+        mean_of_nine(clean, smooth)
+        return clean[1:-1], smooth
 
 
 class Windowed(Scoring):
@@ -111,7 +97,96 @@ class Windowed(Scoring):
 
     def means(self, values: Singles) -> Singles:
         """Of each cell's nearer and farther window."""
-        return np.asarray(values.mean(axis=0)[self.windows].mean(axis=2))
+        return _window_means(column_means(values, self._zeros, False), self.windows)
 
     def ratio(self, smooth: Singles, level: Singles) -> Singles:
         return np.asarray(smooth / np.maximum(level, self.least_spread))
+
+
+@compiled
+def _window_means(columns: Singles, windows: Integers) -> Singles:
+    sums = np.zeros(len(columns) + 1)
+    for cell in range(len(columns)):
+        sums[cell + 1] = sums[cell] + columns[cell]
+    means = np.empty(windows.shape[:2], np.float32)
+    for side in range(2):
+        for cell in range(len(columns)):
+            first, last = windows[side, cell, 0], windows[side, cell, REFERENCE - 1]
+            if abs(last - first) == REFERENCE - 1:  # unbroken, as all are but near the ends
+                total = sums[max(first, last) + 1] - sums[min(first, last)]
+            else:
+                total = 0.0
+                for column in windows[side, cell]:
+                    total += columns[column]
+            means[side, cell] = total / REFERENCE
+    return means
+
+
+@compiled
+def _has_noise(smooth: Singles) -> bool:
+    """Whether at least half of the tiles have no empty cell."""
+    empty = np.zeros(smooth.shape[1], np.bool_)
+    for row in range(len(smooth)):
+        for cell in range(len(empty)):
+            empty[cell] |= smooth[row, cell] <= 0
+    tiles = np.zeros(-(-len(empty) // TILE), np.bool_)
+    for cell in range(len(empty)):
+        tiles[cell // TILE] |= empty[cell]
+    return bool(2 * tiles.sum() <= len(tiles))
+
+
+@compiled
+def _unusual(scores: Singles, centre: Singles, spread: Singles, bands: int, tiles: int, tail: Tail) -> Flags:
+    """Bring the scores to one scale at all ranges, and apply the learnt tail. Updates all in place."""
+    height, cells = scores.shape
+    level = steadied(column_means(scores, np.zeros(cells, np.float32), False), tiles)
+    squares = steadied(column_means(scores, level, True), tiles)
+    weight, limits, zone = max(FOLLOW, 1 / bands), np.empty(cells, np.float32), 0
+    for cell in range(cells):
+        here, width = level[cell], max(np.sqrt(squares[cell]), 1e-6)
+        if bands > 1:  # a coast must not drag them far
+            here = min(max(here, centre[cell] - spread[cell]), centre[cell] + spread[cell])
+            width = min(width, 2 * spread[cell])
+        centre[cell] += weight * (here - centre[cell])
+        spread[cell] += weight * (width - spread[cell])
+        zone += cell == tail.edges[zone + 1] * TILE
+        limits[cell] = tail.limit[zone]
+
+    hits, sums = np.empty((height, cells), np.bool_), np.zeros(cells, np.float32)
+    highest = np.full(cells, -np.inf, np.float32)
+    for row in range(height):
+        spoke, marks = scores[row], hits[row]
+        for cell in range(cells):
+            spoke[cell] = score = (spoke[cell] - centre[cell]) / spread[cell]
+            marks[cell], highest[cell] = score > limits[cell], max(highest[cell], score)
+            sums[cell] += score
+    zeros, means = np.zeros((2, len(tail.odd)), np.float32)
+    peaks = np.full(len(tail.odd), -np.inf, np.float32)
+    for cell in range(cells):
+        means[cell // TILE] += sums[cell] / (height * TILE)
+        peaks[cell // TILE] = max(peaks[cell // TILE], highest[cell])
+    learn(tail, scores, zeros, np.ones(len(zeros), np.float32), means, peaks)
+    return hits
+
+
+@compiled
+def _runs(
+    hits: Flags, clean: Singles, smooth: Singles, background: Singles, least: Singles, top: int
+) -> Runs:
+    """Of the hits that stand `least` over the background, and owe enough of that to themselves."""
+    runs, count = np.zeros(np.count_nonzero(hits), RUN), 0
+    for row in range(len(hits)):
+        last_hit = -2
+        for cell in range(hits.shape[1]):
+            if not hits[row, cell]:
+                continue
+            level = background[cell]
+            excess = smooth[row, cell] - level
+            if excess > least[cell] and clean[row, cell] - level > OWN_SHARE * excess:
+                if cell != last_hit + 1:
+                    runs[count].row, runs[count].start, runs[count].background = top + row, cell, level
+                    count += 1
+                run, last_hit = runs[count - 1], cell
+                # The lowest under the run, so that each of its cells is above it.
+                run.stop, run.background = cell + 1, min(run.background, level)
+    return runs[:count]

@@ -32,8 +32,9 @@ class Supervised(Scoring):
         """The log-odds of an echo, but for a constant."""
         windows = self.windows(clean)
         hidden, bias, output = _weights()
-        layer = hidden @ windows.reshape(len(windows), -1) + bias[:, None]
-        return np.asarray(output @ np.maximum(layer, 0)).reshape(windows.shape[1:])
+        layer = hidden @ windows.reshape(len(windows), -1)
+        layer += bias[:, None]
+        return np.asarray(output @ np.maximum(layer, 0, out=layer)).reshape(windows.shape[1:])
 
 
 @cache
