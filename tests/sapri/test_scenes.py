@@ -67,7 +67,7 @@ def unseen(tmp_path_factory):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     folder = write_scenes(tmp_path_factory.mktemp("scenes"), 24, seed=0)
-    train(folder, folder / "model", members="mlp,gaussian_bayes")
+    train([folder], folder / "model", members="mlp,gaussian_bayes")
     return folder / "model"
 
 
