@@ -2,6 +2,7 @@ import json
 import os
 import signal
 from contextlib import contextmanager
+from threading import Thread
 
 import psutil
 import pytest
@@ -64,7 +65,8 @@ def test_no_stage_outlives_a_killed_supervisor():
 
 def test_taps_find_the_running_chain():
     assert "no chain is running" in refusal("tap", "features")
-    with running_demo():
+    with running_demo() as (demo, _):
+        Thread(target=demo.stdout.read, daemon=True).start()  # a full pipe would stop the chain
         assert "spokes x 2048 cells" in sapri("tap", "acquisition", "--count", 20).stdout
         votes = json.loads(sapri("tap", "classifier_mlp", "--count", 1, "--json").stdout)
         assert (votes["type"], votes["member"], len(votes["scores"][0])) == ("Votes", "mlp", 10)
