@@ -95,5 +95,7 @@ event.register("numba:compile", _Announcer())
 
 @cache
 def _digest(package: Path) -> str:
-    sources = [path.read_bytes() for path in sorted(package.glob("*.py"))]
+    """Of the package's modules and those above it, whose constants are compiled in."""
+    folders = [each for each in (package, *package.parents) if each.is_relative_to(Path(__file__).parent)]
+    sources = [path.read_bytes() for each in folders or [package] for path in sorted(each.glob("*.py"))]
     return hashlib.sha256(b"".join(sources)).hexdigest()[:8]

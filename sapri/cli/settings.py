@@ -48,10 +48,11 @@ def configure(
 
 
 def _without_outputs(config: Config, path: Path | None) -> Config:
-    """Old or simulated targets must not reach the plotter, nor push real recordings out of their quota."""
+    """Old or simulated targets must reach neither the plotter, nor the recordings, nor the harvest."""
     if config.output != OutputSettings():
         structlog.get_logger().warning(f"{path}: is a live run's, so [output] is used only with --outputs")
-    return replace(config, output=OutputSettings(), recorder=replace(config.recorder, directory=None))
+    recorder, harvest = replace(config.recorder, directory=None), replace(config.harvest, store=None)
+    return replace(config, output=OutputSettings(), recorder=recorder, harvest=harvest)
 
 
 def _refuse_to_share(path: Path, others: list[Path | None]) -> None:
@@ -61,5 +62,5 @@ def _refuse_to_share(path: Path, others: list[Path | None]) -> None:
 
 def _is_json(path: Path) -> bool:
     head = head_of(path, 4096)
-    is_named_json = path.suffix.lower() in ("", ".json", ".jsonl", ".ndjson")
-    return b"\0" not in head and (is_named_json or head.startswith(b"{"))
+    is_named_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+    return b"\0" not in head and (is_named_json or head[:1] in (b"", b"{"))

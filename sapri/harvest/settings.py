@@ -9,7 +9,7 @@ from annotated_types import Interval
 
 @dataclass(frozen=True)
 class HarvestSettings:
-    # The file that `run` and `replay` add to; `demo` harvests only with `--harvest`.
+    # The file that `run` adds to; for `replay` and `demo`, see `--harvest`.
     store: Path | None = None
     # One echo from each band of range and aspect is kept before a second from any.
     max_per_vessel: Annotated[int, Interval(ge=1, le=10_000)] = 100

@@ -81,7 +81,7 @@ def test_playing_with_a_ships_configuration_leaves_her_plotter_and_files_alone(t
     with bound(socket.SOCK_DGRAM) as plotter:
         config = configured(
             tmp_path,
-            "recorder.directory = 'recordings'\n[input]\n[output]\ntargets = 'targets.jsonl'\n"
+            "recorder.directory = 'recordings'\nharvest.store = 'harvest.db'\n[input]\n[output]\ntargets = 'targets.jsonl'\n"
             f"nmea = 'udp://127.0.0.1:{plotter.getsockname()[1]}'",
         )
         done = sapri(*command, "--config", config, "--plots", tmp_path / "plots")
@@ -90,3 +90,4 @@ def test_playing_with_a_ships_configuration_leaves_her_plotter_and_files_alone(t
     assert read_lines(tmp_path / "plots")
     assert log.read_text() == "{}\n"
     assert not (tmp_path / "recordings").exists()
+    assert not (tmp_path / "harvest.db").exists()
