@@ -14,7 +14,7 @@ from pipeline.run_directory import RunDirectory
 Socket = zmq.Socket[bytes]
 
 # Queues count messages, not bytes, so they are short.
-EDGE_QUEUE = 8
+EDGE_QUEUE = 16
 TAP_QUEUE = 64
 LIVE_QUEUE = 256  # holds a burst; the consumer skips what has grown old
 CONNECT_MS = 200

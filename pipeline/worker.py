@@ -4,6 +4,7 @@ import gc
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from multiprocessing.connection import Connection
@@ -74,6 +75,9 @@ class Worker:
 
     def _work(self) -> None:
         node, directory, live = self._assignment.node, self._assignment.directory, self._assignment.live
+        if not live:  # fewer, longer turns on a core keep the caches warm
+            with suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         # Kept on self: closing a socket before the sink has drained would lose what it queues.
         self._inlet = Inlet(directory.inlet(node.name), live)
         self._outlet = Outlet(directory, node.name, self._assignment.consumers, live)

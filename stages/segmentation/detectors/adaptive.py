@@ -118,13 +118,14 @@ def _columns(smooth: Singles) -> Singles:
     mean, square, peak, trough = columns[0], columns[1], columns[2], columns[3]
     trough[:] = np.inf
     share = np.float32(1 / height)
-    for row in range(height):
-        spoke = smooth[row]
+    for row in range(0, height, 2):  # in pairs, since the stores take longer than the sums
+        spoke, after = smooth[row], smooth[min(row + 1, height - 1)]
+        after_share = share * np.float32(row + 1 < height)
         for cell in range(cells):
-            value = spoke[cell]
-            mean[cell] += value * share
-            square[cell] += value * value * share
-            peak[cell], trough[cell] = max(peak[cell], value), min(trough[cell], value)
+            a, b = spoke[cell], after[cell]
+            mean[cell] = mean[cell] + a * share + b * after_share
+            square[cell] = square[cell] + a * a * share + b * b * after_share
+            peak[cell], trough[cell] = max(peak[cell], max(a, b)), min(trough[cell], min(a, b))
     return columns
 
 

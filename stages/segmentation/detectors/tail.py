@@ -73,7 +73,7 @@ def learn(
                 levels[cell], gains[cell] = level, gain
     for zone in range(len(tail.seen)):
         start, stop = tail.edges[zone] * TILE, min(tail.edges[zone + 1] * TILE, values.shape[1])
-        level, gain, marks = levels[start:stop], gains[start:stop], tail.marks[zone]
+        gain, marks = gains[start:stop], tail.marks[zone]
         columns = 0
         for cell in range(len(gain)):
             columns += gain[cell] > 0
@@ -81,16 +81,15 @@ def learn(
             continue
         low, middle, high = np.float32(marks[0]), np.float32(marks[1]), np.float32(marks[2])
         a = b = c = np.int32(0)
-        for row in range(len(values)):
-            spoke = values[row][start:stop]
-            for cell in range(len(spoke)):
-                score = (spoke[cell] - level[cell]) * gain[cell]
+        for row in range(0, len(values), 2):  # smoothed neighbours tell little more
+            for cell in range(np.uint64(start), np.uint64(stop)):
+                score = (values[row, cell] - levels[cell]) * gains[cell]
                 a, b, c = (
                     np.int32(a + (score > low)),
                     np.int32(b + (score > middle)),
                     np.int32(c + (score > high)),
                 )
-        _move(tail, zone, columns * len(values), (int(a), int(b), int(c)))
+        _move(tail, zone, 2 * columns * ((len(values) + 1) // 2), (2 * int(a), 2 * int(b), 2 * int(c)))
 
 
 @compiled
