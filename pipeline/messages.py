@@ -24,7 +24,7 @@ class Record:
     def __post_init__(self) -> None:
         for value in vars(self).values():
             if type(value) is np.ndarray:
-                value.setflags(False)  # write; as a keyword it takes thrice as long
+                value.setflags(write=False)
 
 
 class Message(Record):

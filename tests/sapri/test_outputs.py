@@ -81,7 +81,8 @@ def test_playing_with_a_ships_configuration_leaves_her_plotter_and_files_alone(t
     with bound(socket.SOCK_DGRAM) as plotter:
         config = configured(
             tmp_path,
-            "recorder.directory = 'recordings'\nharvest.store = 'harvest.db'\n[input]\n[output]\ntargets = 'targets.jsonl'\n"
+            "recorder.directory = 'recordings'\nharvest.store = 'harvest.db'\n"
+            "[input]\n[output]\ntargets = 'targets.jsonl'\n"
             f"nmea = 'udp://127.0.0.1:{plotter.getsockname()[1]}'",
         )
         done = sapri(*command, "--config", config, "--plots", tmp_path / "plots")

@@ -105,8 +105,7 @@ def _find_runs(
             for index in range(count):
                 grown[index] = runs[index]
             runs = grown
-        for row in range(height):
-            count = _scan(clean[row + 1], smooth[row], hot, background, threshold, top + row, runs, count)
+        count = _scan(clean[1:], smooth, hot, background, threshold, top, runs, count)
     return runs[:count]
 
 
@@ -222,20 +221,24 @@ def _scan(
     hot: NDArray[np.intp],
     background: Singles,
     threshold: Singles,
-    row: int,
+    top: int,
     runs: Runs,
     count: int,
 ) -> int:
-    """Append one spoke's runs, and return the new count."""
-    last_hit = -2
-    for tile in hot:
-        for cell in range(tile * TILE, min((tile + 1) * TILE, len(smooth))):
-            value, level = smooth[cell], background[tile]
-            if value > threshold[tile] and clean[cell] - level > OWN_SHARE * (value - level) > 0:
-                if cell != last_hit + 1:
-                    run = runs[count]
-                    run.row, run.start, run.background, run.oversize = row, cell, level, False
-                    count += 1
-                runs[count - 1].stop = cell + 1
-                last_hit = cell
+    """Append one band's runs, and return the new count."""
+    height, cells = smooth.shape
+    for row in range(height):
+        last_hit = -2
+        for tile in hot:
+            level, limit = background[tile], threshold[tile]
+            start, stop = np.uint64(tile * TILE), np.uint64(min((tile + 1) * TILE, cells))
+            for place in range(start, stop):
+                value, cell = smooth[row, place], int(np.int64(place))
+                if value > limit and clean[row, place] - level > OWN_SHARE * (value - level) > 0:
+                    if cell != last_hit + 1:
+                        run = runs[count]
+                        run.row, run.start, run.background, run.oversize = top + row, cell, level, False
+                        count += 1
+                    runs[count - 1].stop = cell + 1
+                    last_hit = cell
     return count

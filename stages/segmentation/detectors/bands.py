@@ -38,26 +38,27 @@ def reject_interference(video: Video, top: int, reject: bool, clean: Video) -> N
     """
     for index in range(len(clean)):
         row = _reflect(top + index, len(video))
-        spoke, out = video[row], clean[index]
-        before = video[_reflect(row - 1, len(video))] if reject else spoke
-        after = video[_reflect(row + 1, len(video))]
-        for cell in range(len(spoke)):
-            out[cell] = min(spoke[cell], max(before[cell], after[cell]))
+        before, after = _reflect(row - 1, len(video)) if reject else row, _reflect(row + 1, len(video))
+        for cell in range(video.shape[1]):
+            clean[index, cell] = min(video[row, cell], max(video[before, cell], video[after, cell]))
 
 
 @compiled
 def mean_of_nine(clean: Video, smooth: Singles) -> None:
     """Fill `smooth` with the 3 x 3 means of `clean`, which has one more spoke on each side."""
     height, cells = smooth.shape
-    across = np.empty(cells + 2, np.float32)
+    # Bytes add up in 16 bits, which is twice as quick as in floats.
+    across = np.empty(cells + 2, np.add(clean[0, :0], np.empty(0, np.uint16)).dtype)
+    total = across.dtype.type
     middle, farther = across[1:], across[2:]
     for row in range(height):
-        before, spoke, after, out = clean[row], clean[row + 1], clean[row + 2], smooth[row]
         for cell in range(cells):
-            middle[cell] = np.float32(before[cell]) + np.float32(spoke[cell]) + np.float32(after[cell])
+            middle[cell] = total(clean[row, cell] + clean[row + 1, cell] + clean[row + 2, cell])
         across[0], across[-1] = across[min(2, cells)], across[max(cells - 1, 1)]
         for cell in range(cells):
-            out[cell] = (across[cell] + middle[cell] + farther[cell]) * np.float32(1 / 9)
+            smooth[row, cell] = np.float32(total(across[cell] + middle[cell] + farther[cell])) * np.float32(
+                1 / 9
+            )
 
 
 @compiled
