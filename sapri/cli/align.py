@@ -23,7 +23,7 @@ def align(
     stream: StreamName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure the radar's bearing and range error against AIS, and print the settings that correct it."""
+    """Measure the radar's bearing and range error against AIS. Prints the settings that correct it."""
     from sapri.harvest.alignment import LEAST_VESSELS, alignment
     from sapri.harvest.store import is_database, read_store
 

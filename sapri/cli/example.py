@@ -27,7 +27,7 @@ class Example(StrEnum):
 
 
 def example(name: Annotated[Example, Argument(metavar="NAME", help=f"{', '.join(Example)}.")]) -> None:
-    """Print an example configuration, a training recipe, or a file for the systemd service."""
+    """Print an example configuration, recipe or systemd file."""
     (file,) = (path for path in _EXAMPLES.iterdir() if path.name in (f"{name}.toml", f"sapri.{name}"))
     text = file.read_text(encoding="utf-8")
     if name is Example.SERVICE:

@@ -98,7 +98,7 @@ def promote(
     back: Annotated[bool, Option("--back", help="Return to the model before the last change.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Install a model for the next start, if it beats the running one. Exits with 1 if it does not."""
+    """Install a model if it beats the running one. It runs from the next start; if not better, exits 1."""
     from sapri.cli.reporting import say
     from sapri.config import Config, promoted_model, read_toml
     from sapri.learning.promotion import compare, install, previous_of
@@ -152,7 +152,7 @@ def review(
     ] = 0.8,
     as_json: AsJson = False,
 ) -> None:
-    """Group the echoes that came out unknown into folders of chips, to rename and train on."""
+    """Group unknown echoes into folders of chips. Rename them, and train on them."""
     from sapri.cli.reporting import aligned, say
     from sapri.datasets.review import REST, export
     from sapri.harvest.store import read_unknown

@@ -50,7 +50,7 @@ def demo(
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Watch simulated ships being detected, classified and tracked, in a browser. Ctrl-C ends it."""
+    """Watch a simulated sea being tracked, in a browser. Ctrl-C ends it."""
     from sapri.chain import radar_chain
     from sapri.cli.displaying import Bridge
     from sapri.cli.running import run_and_report

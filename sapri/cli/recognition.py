@@ -128,7 +128,7 @@ def evaluate(
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Compare classifiers and combiners on labelled data that they have not seen."""
+    """Compare classifiers and combiners on held-out labelled data."""
     from sapri.cli.reporting import check_page_path, print_report, progress, write_page
 
     if report:

@@ -25,7 +25,7 @@ def run(
     as_json: AsJson = False,
     verbose: Verbose = False,
 ) -> None:
-    """Track what a radar on the network sees, until SIGTERM or Ctrl-C."""
+    """Track what a radar on the network sees. SIGTERM or Ctrl-C ends it."""
     from sapri.chain import radar_chain
     from sapri.cli.displaying import Bridge
     from sapri.cli.running import run_and_report

@@ -70,7 +70,7 @@ def simulate(
     bearing_error_deg: Annotated[float, _between(-180, 180, "DEG", "Show echoes so far clockwise.")] = 0.0,
     as_json: AsJson = False,
 ) -> None:
-    """Write or send a simulated sea: ASTERIX CAT240 video, NMEA 0183 and AIS, with its ground truth."""
+    """Write or send a simulated sea, with its ground truth. It is CAT240 video, NMEA 0183 and AIS."""
     if [file, output, send].count(None) != 2:
         raise InputError("give one place for the simulation: a file, or --send HOST:PORT")
     if send is None and (nmea, interface, speed) != (None, None, None):

@@ -32,7 +32,7 @@ def status(
 def check(
     config: Annotated[Path, Argument(metavar="CONFIG", help="Settings, in TOML.")], as_json: AsJson = False
 ) -> None:
-    """Check a configuration, its model, coastline and harvest store, and start nothing."""
+    """Check a configuration. Reads its model, coastline and harvest store too, and starts nothing."""
     from pipeline.stage import Source
     from sapri.chain import radar_chain
     from sapri.cli.settings import configure

@@ -53,7 +53,7 @@ def tap(
     pixel_m: PixelSize = None,
     start: StartTime = None,
 ) -> None:
-    """Watch, draw or save what a stage puts out: in a running chain, which it never slows, or on files."""
+    """Watch, draw or save what a stage puts out. It takes files, or a chain, which it never slows."""
     from sapri.taps import live
     from sapri.taps.file import check_tap_path
 
@@ -123,7 +123,7 @@ def _deliver(messages: "Stream", origin: "Origin", wishes: _Wishes, stop: Event,
                 break
     if album:
         album.draw()
-        _tell(f"Drew {album.pictures:,} pictures in {wishes.png}.")
+        _tell(f"Pictures drawn in {wishes.png}: {album.pictures:,}.")
     if writer:
         remarks = "; ".join(losses.remarks()) or "it missed nothing"
         _tell(f"Saved a tap of {seen:,} messages in {wishes.save}: {remarks}.")
