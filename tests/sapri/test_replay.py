@@ -93,7 +93,7 @@ def test_two_replays_at_once_do_not_meet(halo, replayed, tmp_path):
 def test_a_bad_file_gets_one_line_and_costs_no_earlier_result(tmp_path, content, cause):
     if content is not None:
         (tmp_path / "bad.pcap").write_bytes(content)
-    (tmp_path / "plots").write_text("earlier")
+    (tmp_path / "plots").write_text("{}")
     line = refusal("replay", tmp_path / "bad.pcap", "--plots", tmp_path / "plots")
     assert "bad.pcap" in line
     assert cause.lower() in line.lower()

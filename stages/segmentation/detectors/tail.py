@@ -81,7 +81,7 @@ def learn(
             continue
         low, middle, high = np.float32(marks[0]), np.float32(marks[1]), np.float32(marks[2])
         a = b = c = np.int32(0)
-        for row in range(0, len(values), 2):  # smoothed neighbours tell little more
+        for row in range(len(values)):
             for cell in range(np.uint64(start), np.uint64(stop)):
                 score = (values[row, cell] - levels[cell]) * gains[cell]
                 a, b, c = (
@@ -89,7 +89,7 @@ def learn(
                     np.int32(b + (score > middle)),
                     np.int32(c + (score > high)),
                 )
-        _move(tail, zone, 2 * columns * ((len(values) + 1) // 2), (2 * int(a), 2 * int(b), 2 * int(c)))
+        _move(tail, zone, columns * len(values), (int(a), int(b), int(c)))
 
 
 @compiled
