@@ -87,6 +87,12 @@ def test_two_replays_at_once_do_not_meet(halo, replayed, tmp_path):
     assert (tmp_path / "first").read_bytes() == replayed[1].read_bytes()
 
 
+def test_a_text_file_is_not_taken_for_an_earlier_result(halo, tmp_path):
+    (tmp_path / "NOTES").write_text("mine")
+    assert "will not be overwritten" in refusal("replay", halo, "--plots", tmp_path / "NOTES")
+    assert (tmp_path / "NOTES").read_text() == "mine"
+
+
 @pytest.mark.parametrize(
     ("content", "cause"), [(None, "No such file"), (b"", "empty"), (b"a poem\n" * 9, "not a")]
 )
@@ -97,7 +103,7 @@ def test_a_bad_file_gets_one_line_and_costs_no_earlier_result(tmp_path, content,
     line = refusal("replay", tmp_path / "bad.pcap", "--plots", tmp_path / "plots")
     assert "bad.pcap" in line
     assert cause.lower() in line.lower()
-    assert (tmp_path / "plots").read_text() == "earlier"
+    assert (tmp_path / "plots").read_text() == "{}"
 
 
 def test_a_recording_is_never_overwritten(halo, tmp_path):
