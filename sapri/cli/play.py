@@ -114,7 +114,9 @@ def replay(
     harvest: HarvestStore = None,
     model: ModelFile = None,
     config: ConfigFile = None,
-    outputs: Annotated[bool, Option("--outputs", help="Use a live run's [output] too.")] = False,
+    outputs: Annotated[
+        bool, Option("--outputs", help="Use a live run's [output] and harvest store too.")
+    ] = False,
     display: Display = None,
     port: Port = None,
     stream: StreamName = None,

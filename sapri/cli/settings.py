@@ -49,8 +49,10 @@ def configure(
 
 def _without_outputs(config: Config, path: Path | None) -> Config:
     """Old or simulated targets must reach neither the plotter, nor the recordings, nor the harvest."""
-    if config.output != OutputSettings():
-        structlog.get_logger().warning(f"{path}: is a live run's, so [output] is used only with --outputs")
+    if config.output != OutputSettings() or config.harvest.store or config.recorder.directory:
+        structlog.get_logger().warning(
+            f"{path}: is a live run's, so its outputs are used only with --outputs"
+        )
     recorder, harvest = replace(config.recorder, directory=None), replace(config.harvest, store=None)
     return replace(config, output=OutputSettings(), recorder=recorder, harvest=harvest)
 

@@ -67,7 +67,6 @@ def test_the_demos_recording_gives_the_same_plots_and_targets(tmp_path, monkeypa
         1000,
         "--model",
         MODEL,
-        "--outputs",
         "--config",
         config,
         *outputs(tmp_path, "first"),
