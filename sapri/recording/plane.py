@@ -4,6 +4,7 @@ import cmath
 import math
 from dataclasses import replace
 
+from stages.geometry import earth
 from stages.messages import OwnShip
 
 
@@ -29,7 +30,5 @@ def _position_m(fix: OwnShip) -> complex:
 
 
 def _step_m(start: OwnShip, end: OwnShip) -> complex:
-    from pyproj import Geod
-
-    bearing_deg, _, distance_m = Geod(ellps="WGS84").inv(start.lon, start.lat, end.lon, end.lat)
+    bearing_deg, _, distance_m = earth().inv(start.lon, start.lat, end.lon, end.lat)
     return cmath.rect(distance_m, math.radians(bearing_deg)) if math.isfinite(distance_m) else 0j

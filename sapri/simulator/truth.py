@@ -4,16 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pyproj import Geod
 
 from sapri.simulator.ais import Identity, PositionReport, identify, is_due
 from sapri.simulator.hulls import Hull
 from sapri.simulator.motion import Path, bearing_of, direction
 from sapri.simulator.scene import Radar, Scene
 from sapri.simulator.terrain import Region
+from stages.geometry import earth
 from stages.messages import Flags, Integers, OwnShip
-
-WGS84 = Geod(ellps="WGS84")
 
 
 @dataclass(frozen=True)
@@ -133,5 +131,7 @@ class Truth:
         return sorted(reports, key=lambda report: report.time_s)
 
     def lat_lon(self, place: complex) -> tuple[float, float]:
-        lon, lat, _ = WGS84.fwd(self.scene.lon, self.scene.lat, float(np.angle(place, deg=True)), abs(place))
+        lon, lat, _ = earth().fwd(
+            self.scene.lon, self.scene.lat, float(np.angle(place, deg=True)), abs(place)
+        )
         return lat, lon
