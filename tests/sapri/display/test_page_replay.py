@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from sapri.models import DEFAULT_MODEL
 from sapri.simulator.files import recording
 from sapri.simulator.traffic import Traffic
-from sapri.simulator.truth import WGS84
+from stages.geometry import earth
 from stages.messages import MEASURES
 from stages.model import Model
 from tests.sapri.display.bridge import NAME, NAMED, RADAR, SCENE, SILENT, SPARE, TRUTH, chain, until, watching
@@ -19,6 +19,15 @@ pytestmark = pytest.mark.peer
 
 ISLAND = np.array([1200 - 900j, 1900 - 300j, 1100 + 100j])
 LABEL = "<img src=y>"
+# A page that has just opened, or had a choice, paints its turn of video over several frames.
+PAINTED = """async () => {
+    const { sweep } = await import("/static/video.js");
+    for (let quiet = 0; quiet < 10; ) {
+        const last = sweep.bin;
+        await new Promise(requestAnimationFrame);
+        quiet = sweep.bin === last && !sweep.changed.includes(1) ? quiet + 1 : 0;
+    }
+}"""
 CONFIG = """
 plots.coastline = "coast.geojson"
 display.zones_file = "zones.json"
@@ -96,6 +105,7 @@ def outlined_share(scope, corners):
 @pytest.mark.parametrize("orientation", ["North up", "Head up"])
 def test_a_ship_and_the_coast_are_drawn_at_their_true_places(scope, orientation):
     scope.orient(orientation)
+    scope.page.evaluate(PAINTED)
     for ship in (SILENT, SPARE):
         truth = scope.ship(ship)
         assert abs(echo_near(scope, truth) - truth) < 4
@@ -160,7 +170,7 @@ def test_a_drawn_area_lies_where_it_was_tapped(scope, folder):
     until((folder / "zones.playback.json").exists)
     (zone,) = json.loads((folder / "zones.playback.json").read_text())["zones"]
     for corner, (lat, lon) in zip(corners, zone["polygon"], strict=True):
-        assert WGS84.inv(lon, lat, *TRUTH.lat_lon(corner)[::-1])[2] < 20
+        assert earth().inv(lon, lat, *TRUTH.lat_lon(corner)[::-1])[2] < 20
     scope.orient("North up")
     assert outlined_share(scope, corners) > 0.8  # it is dashed
     scope.press("Remove")
