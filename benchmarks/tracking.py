@@ -20,7 +20,7 @@ from stonesoup.updater.kalman import KalmanUpdater
 from benchmarks.common import SHARED, heading, race, row, sapri, tool
 from stages.messages import Classified, Floats, Plots, Sweep, Targets
 from stages.settings import TrackerSettings
-from stages.tactical.tracker import Tracker
+from stages.tactical.tracking.stage import Tracker
 
 PERIOD_S, SECTORS = 2.5, 8
 SETTLING_TURNS, TIMED_TURNS = 10, 15

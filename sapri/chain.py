@@ -188,7 +188,7 @@ def _tactical(config: Config, live: bool) -> Stage:
     from stages.tactical.alarms.stage import Alarms
     from stages.tactical.board import TargetBoard
     from stages.tactical.outputs.stage import outputs
-    from stages.tactical.tracker import Tracker
+    from stages.tactical.tracking.stage import Tracker
 
     chart = None
     if config.plots.coastline:

@@ -95,7 +95,9 @@ event.register("numba:compile", _Announcer())
 
 @cache
 def _digest(package: Path) -> str:
-    """Of the package's modules and those above it, whose constants are compiled in."""
-    folders = [each for each in (package, *package.parents) if each.is_relative_to(Path(__file__).parent)]
+    """Of the package's modules, those above it and the common ones, whose constants are compiled in."""
+    root = Path(__file__).parent
+    folders = [each for each in (package, *package.parents) if each.is_relative_to(root)]
+    folders += [root / "common"] if folders else []
     sources = [path.read_bytes() for each in folders or [package] for path in sorted(each.glob("*.py"))]
     return hashlib.sha256(b"".join(sources)).hexdigest()[:8]

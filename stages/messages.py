@@ -9,6 +9,7 @@ seconds, angles are degrees clockwise, and an unknown number is NaN.
 
 import math
 from dataclasses import fields
+from functools import cache
 from typing import Any, Final
 
 import numpy as np
@@ -27,6 +28,8 @@ NON_VESSEL: Final = "non_vessel"
 UNKNOWN: Final = "unknown"
 STATUSES: Final = ("acquiring", "tracking", "lost")
 ACQUIRING, TRACKING, LOST = range(len(STATUSES))
+MOTIONS: Final = (None, "at_rest", "under_way")
+UNDECIDED, AT_REST, UNDER_WAY = range(len(MOTIONS))
 CHIP_SIDE: Final = 32
 MEASURES: Final = (
     "log_length",  # along the echo's main axis
@@ -62,6 +65,17 @@ MEASURES: Final = (
     "log_depth_in_points",
     "log_span_in_points",
 )
+
+
+def _blank(kind: Any, count: int) -> dict[str, Any]:
+    blanks = np.full(count, np.nan), np.zeros(count, bool), np.zeros(count, np.int64), ("",) * count
+    return {name: blanks[index] for name, index in _column_kinds(kind)}
+
+
+@cache
+def _column_kinds(kind: Any) -> list[tuple[str, int]]:
+    kinds: list[object] = [Floats, Flags, Integers, tuple[str, ...]]
+    return [(each.name, kinds.index(each.type)) for each in fields(kind) if each.type in kinds]
 
 
 class Frame(Message):
@@ -106,6 +120,13 @@ class OwnShip(Message):
     speed_mps: float
 
 
+class HeadingStep(Message):
+    """Another compass has taken over: from now on headings read this much more, though the bow has not swung."""
+
+    time_s: float
+    step_deg: float
+
+
 class AisReport(Message):
     """What one AIS message says of another vessel: its position, its particulars, or both."""
 
@@ -145,19 +166,20 @@ class Plots(Record):
     heading_deg: Floats
     depth_m: Floats  # extent in range
     width_deg: Floats  # extent in bearing
-    land: Flags  # a return, or a swarm of them, too large for a vessel
+    land: Flags  # too large for a vessel: rain, or land that is not yet remembered
     clipped: Flags  # the video broke off within the echo, so its bearing is a poor guess
     length_m: Floats  # with beam width and pulse length taken off
     doppler: Integers  # 1 is approaching, -1 receding, 0 not flagged
     fixed: Flags  # it has stayed in one place, as a buoy or an anchored ship does
+    ashore: Flags  # on land or in its shadow, where only what moves is a target
+    strength: Floats  # depth times width in degrees, summed over its cells by their share of full scale
+    clutter: Floats  # false plots about as strong to be expected there, per square metre and turn
+    ghost: Flags  # where a near ship paints side lobes or multiples
 
     @classmethod
     def of(cls, time_s: Floats, **known: Any) -> "Plots":
         """With the other numbers unknown, and the other flags off."""
-        numbers, flags = np.full(len(time_s), np.nan), np.zeros(len(time_s), bool)
-        blank: dict[str, Any] = {each.name: flags if each.type is Flags else numbers for each in fields(cls)}
-        blank.update(time_s=time_s, doppler=np.zeros(len(time_s), np.int64))
-        return cls(**blank | known)
+        return cls(**_blank(cls, len(time_s)) | known | {"time_s": time_s})
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -266,6 +288,11 @@ class Targets(Message):
     length_m: Floats
     manual: Flags  # acquired by hand
     coasting: Flags  # it had no plot this turn
+    motion: Integers  # index into MOTIONS: over the ground, or without a fix relative to own ship
+    range_error_m: Floats  # standard errors of the place, along the line of sight
+    cross_error_m: Floats  # and across it
+    range_rate_error_mps: Floats  # and of the velocity
+    cross_rate_error_mps: Floats
     # The tracker leaves the rest blank, for the stages after it.
 
     has_track: Flags  # false if it is known only from AIS
@@ -274,6 +301,11 @@ class Targets(Message):
     ais: tuple[str, ...]  # "matched", "no_ais", "no_echo", "position_differs", "size_differs" or empty
     dangerous: Flags  # within the limits of CPA and TCPA
     encounter: tuple[str, ...]  # "head_on", "crossing", "overtaking", "overtaken" or empty
+
+    @classmethod
+    def of(cls, time_s: Floats, **known: Any) -> "Targets":
+        """With the other numbers unknown, the other flags off, and the other texts empty."""
+        return cls(**_blank(cls, len(time_s)) | known | {"time_s": time_s})
 
 
 class Zones(Message):

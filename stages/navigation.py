@@ -1,17 +1,30 @@
-"""Where own ship is between fixes."""
+"""Where own ship is, and how she moves, between fixes that may be slow, coarse or bare."""
 
+import cmath
 import math
 from typing import NamedTuple, TypeVar
 
+from stages.geometry import DEGREE_M, signed_deg
 from stages.messages import Floats, OwnShip
 
 Times = TypeVar("Times", float, Floats)
 
 STALE_S = 10.0
-# Without a reported course and speed, they come from two fixes that are this far apart.
-SHORTEST_BASELINE_S = 0.9
-LONGEST_BASELINE_S = 60.0
+LONGEST_INTERVAL_S = 20.0  # of a receiver that is slow, rather than silent
+STALE_INTERVALS = 2.5
+FORGOTTEN_S = 60.0
 AT_REST_MPS = 0.25  # receivers leave the course blank at rest
+
+# Standard errors.
+FIX_M = 5.0  # a fix that is rounded to 0.01 minute is no better
+REPORTED_MPS = 0.1
+FIRST_MPS = 30.0
+SETTLED_MPS = 0.6
+# Spectral densities.
+ACCELERATION_M2_S3 = 0.02
+DRIFT_M2_S = 1.0  # of the fixes from the run that the reported course and speed give
+MANOEUVRE_SIGMAS = 2.5
+JUMP_MPS = 50.0  # a fix that leaves the reckoning this fast has moved the plane, not the ship
 
 
 class Motion(NamedTuple):
@@ -31,42 +44,87 @@ class Motion(NamedTuple):
         return self.north_m + self.north_mps * elapsed, self.east_m + self.east_mps * elapsed
 
 
+def stale_after_s(interval_s: float, least_s: float) -> float:
+    """For how long a reading holds that came this long after the one before."""
+    return max(least_s, STALE_INTERVALS * interval_s) if interval_s <= LONGEST_INTERVAL_S else least_s
+
+
 class DeadReckoning:
-    """Carries the latest fix forward, or back, at its course and speed."""
+    """A Kalman filter of constant velocity, alike in both axes. A vector is north + i east."""
 
     def __init__(self) -> None:
+        self._time_s, self._stale_s = -math.inf, STALE_S
+        self._place = self._velocity = 0j
+        self._covariance = 0.0, 0.0, 0.0  # of the place, of both, and of the velocity
         self._motion: Motion | None = None
-        self._baseline: OwnShip | None = None
-        self._made_good: tuple[float, float] | None = None
 
-    def update(self, fix: OwnShip) -> None:
+    def update(self, fix: OwnShip) -> bool:
+        """Returns whether the fix only refines a run that was well known, rather than replacing it."""
         if not math.isfinite(fix.time_s + fix.north_m + fix.east_m):
-            return
-        self._measure_made_good(fix)
-        velocity = _reported_velocity(fix) or self._made_good
-        if velocity is None:
-            self._motion = None
-        else:
-            values = (fix.time_s, fix.north_m, fix.east_m, *velocity, fix.lat, fix.lon)
-            self._motion = Motion(*map(float, values))
+            return True
+        place, reported = complex(fix.north_m, fix.east_m), _reported_velocity(fix)
+        elapsed_s, self._time_s = fix.time_s - self._time_s, fix.time_s
+        if elapsed_s:
+            self._stale_s = stale_after_s(elapsed_s, STALE_S)
+        if not 0 <= elapsed_s <= FORGOTTEN_S:
+            self._place, self._velocity, self._covariance = place, 0j, (1e9, 0.0, FIRST_MPS**2)
+            elapsed_s = 0.0
+        settled = self._covariance[2] + ACCELERATION_M2_S3 * elapsed_s < SETTLED_MPS**2
+        miss = place - self._place - self._velocity * elapsed_s
+        if abs(miss) > JUMP_MPS * max(elapsed_s, 1):
+            self._place, miss, settled = self._place + miss, 0j, False
+        self._predict(elapsed_s, self._manoeuvre(elapsed_s, miss, reported))
+        if reported is not None:
+            self._correct(reported - self._velocity, 1, REPORTED_MPS)
+        self._correct(place - self._place, 0, FIX_M)
+        self._motion = self._run(fix) if self._covariance[2] < FIRST_MPS**2 / 2 else None
+        return settled and elapsed_s <= STALE_S / 4
 
     def motion(self, time_s: float) -> Motion | None:
         """Own ship's run around this time; None if the fix is stale or its velocity is unknown."""
-        if self._motion is None or abs(time_s - self._motion.time_s) > STALE_S:
-            return None
-        return self._motion
+        return self._motion if abs(time_s - self._time_s) <= self._stale_s else None
 
-    def _measure_made_good(self, fix: OwnShip) -> None:
-        start = self._baseline
-        if start is None or not 0 <= (elapsed := fix.time_s - start.time_s) <= LONGEST_BASELINE_S:
-            self._baseline, self._made_good = fix, None
-        elif elapsed >= SHORTEST_BASELINE_S:
-            self._baseline = fix
-            self._made_good = (fix.north_m - start.north_m) / elapsed, (fix.east_m - start.east_m) / elapsed
+    def _manoeuvre(self, elapsed_s: float, miss: complex, reported: complex | None) -> float:
+        """The variance of the change in velocity that this fix betrays."""
+        if reported is not None:
+            return max(abs(reported - self._velocity) ** 2 - (MANOEUVRE_SIGMAS * REPORTED_MPS) ** 2, 0)
+        expected = FIX_M**2 + self._covariance[0] + self._covariance[2] * elapsed_s**2
+        return max(abs(miss) ** 2 - MANOEUVRE_SIGMAS**2 * expected, 0) / max(elapsed_s, 2) ** 2
+
+    def _predict(self, elapsed_s: float, manoeuvre: float) -> None:
+        place, both, velocity = self._covariance
+        change = ACCELERATION_M2_S3 * elapsed_s + manoeuvre
+        self._place += self._velocity * elapsed_s
+        self._covariance = (
+            place + elapsed_s * (2 * both + elapsed_s * (velocity + change / 3) + DRIFT_M2_S),
+            both + elapsed_s * (velocity + change / 2),
+            velocity + change,
+        )
+
+    def _correct(self, innovation: complex, measured: int, error: float) -> None:
+        """`measured` is 0 for the place and 1 for the velocity."""
+        place, both, velocity = self._covariance
+        with_place, with_velocity = self._covariance[measured : measured + 2]
+        variance = self._covariance[2 * measured] + error**2
+        self._place += with_place / variance * innovation
+        self._velocity += with_velocity / variance * innovation
+        self._covariance = (
+            place - with_place**2 / variance,
+            both - with_place * with_velocity / variance,
+            velocity - with_velocity**2 / variance,
+        )
+
+    def _run(self, fix: OwnShip) -> Motion:
+        place, velocity = self._place, self._velocity
+        lat = fix.lat + (place.real - fix.north_m) / DEGREE_M
+        lon = fix.lon + (place.imag - fix.east_m) / DEGREE_M / math.cos(math.radians(fix.lat))
+        lon = signed_deg(lon) if abs(lon) > 180 else lon
+        return Motion(
+            *map(float, (fix.time_s, place.real, place.imag, velocity.real, velocity.imag, lat, lon))
+        )
 
 
-def _reported_velocity(fix: OwnShip) -> tuple[float, float] | None:
+def _reported_velocity(fix: OwnShip) -> complex | None:
     if math.isfinite(fix.course_deg + fix.speed_mps):
-        course = math.radians(fix.course_deg)
-        return fix.speed_mps * math.cos(course), fix.speed_mps * math.sin(course)
-    return (0.0, 0.0) if fix.speed_mps < AT_REST_MPS else None
+        return cmath.rect(fix.speed_mps, math.radians(fix.course_deg))
+    return 0j if fix.speed_mps < AT_REST_MPS else None

@@ -13,7 +13,7 @@ import msgpack
 import numpy as np
 
 from pipeline.messages import Command, Message, Tick
-from stages.messages import AisReport, Frame, OwnShip
+from stages.messages import AisReport, Frame, HeadingStep, OwnShip
 
 VERSION: Final = 1
 PROFILE: Final = "sapri-recording"
@@ -23,6 +23,7 @@ LATEST_S: Final = 2**33  # MCAP counts nanoseconds in 64 bits
 TOPICS: Final[dict[type[Message], str]] = {
     Frame: "video",
     OwnShip: "own_ship",
+    HeadingStep: "heading_step",
     AisReport: "ais",
     Tick: "tick",
     Command: "command",

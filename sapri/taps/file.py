@@ -40,7 +40,8 @@ def _revive(stored: dict[str, Any]) -> object:
     if "$kind" not in stored:
         return stored
     kind: Any = Record.kinds.get(stored["$kind"])
-    return kind and kind(**{each.name: stored[each.name] for each in fields(kind) if each.name in stored})
+    build = getattr(kind, "of", kind)  # which leaves absent columns blank
+    return kind and build(**{each.name: stored[each.name] for each in fields(kind) if each.name in stored})
 
 
 def _unpack(data: bytes) -> Message | None:

@@ -58,7 +58,21 @@ class Plotter:
         fixed = find_fixed(self._places, reach_m, where, land | clipped)
         ashore = find_ashore(self._hinterland, reach_m, where, extents, runs, owners, spokes[BEARING], view)
         plots = Plots(
-            time_s, range_m, angle_deg, heading_deg, depth_m, width_deg, land, clipped, length, doppler, fixed
+            time_s,
+            range_m,
+            angle_deg,
+            heading_deg,
+            depth_m,
+            width_deg,
+            land,
+            clipped,
+            length,
+            doppler,
+            fixed,
+            ashore,
+            range_m * np.nan,
+            range_m * np.nan,
+            ashore,
         )
         patches = Patches(blobs.shape, spacing, blobs.background, blobs.values, blobs.mask)
         dropped = bang | ashore | self.sieve.masks(own, range_m, bearing_deg)

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stages.geometry import earth
-from stages.messages import UNKNOWN, AisReport, Floats, Targets
+from stages.messages import AT_REST, UNDECIDED, UNDER_WAY, UNKNOWN, AisReport, Floats, Targets
 from stages.navigation import AT_REST_MPS, Motion
-from stages.tactical.tables import STILL_MPS
+from stages.tactical.tracking.report import STILL_MPS
 from stages.units import KNOT_MPS
 
 Vectors = NDArray[np.complex128]
@@ -96,6 +96,7 @@ class Picture(NamedTuple):
             "speed_mps": abs(self.velocity[rows]),
             "relative_course_deg": bearing_of(relative),
             "relative_speed_mps": speed,
+            "motion": np.select([self.velocity[rows] == 0, speed >= 0], [AT_REST, UNDER_WAY], UNDECIDED),
             "cpa_m": np.abs(offset + relative * tcpa_s),
             "tcpa_s": tcpa_s,
         }
@@ -108,7 +109,7 @@ class Picture(NamedTuple):
             [own.lon] * count, [own.lat] * count, bearing_of(from_fix).tolist(), abs(from_fix).tolist()
         )
         mmsi, no = np.array([self.vessels[row].mmsi for row in rows], np.int64), np.zeros(count, bool)
-        return Targets(
+        return Targets.of(
             time_s=np.full(count, self.time_s),
             id=FIRST_ID + mmsi,
             status=np.full(count, status),

@@ -6,7 +6,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from stages.messages import STATUSES, UNKNOWN, Alarm, Boxes, Classified, Floats, Plots, Targets
+from stages.messages import MOTIONS, STATUSES, UNKNOWN, Alarm, Boxes, Classified, Floats, Plots, Targets
 
 Row = dict[str, Any]
 Rows = list[Row]
@@ -95,6 +95,7 @@ def target_rows(targets: Targets) -> Rows:
             "status": [STATUSES[status] for status in targets.status.tolist()],
             **_TARGET.of(targets),
             "bearing_ref": ["true" if targets.true_bearing else "relative"] * len(targets.id),
+            "motion": [MOTIONS[motion] for motion in targets.motion.tolist()],
             "class": targets.label,
             "manual": targets.manual.tolist(),
             "coasting": targets.coasting.tolist(),

@@ -9,7 +9,7 @@ import numpy as np
 from stages.messages import Classified, OwnShip, Plots, Sweep, Targets
 from stages.settings import TrackerSettings
 from stages.tactical.outputs.rows import target_rows
-from stages.tactical.tracker import Tracker
+from stages.tactical.tracking.stage import Tracker
 
 EPOCH = 1.7e9
 CLASSES = ("small", "large", "non_vessel")

@@ -19,7 +19,7 @@ from stages.tactical.ais.stage import AisFusion
 from stages.tactical.alarms.settings import AisSettings, AlarmSettings, Zone
 from stages.tactical.alarms.stage import Alarms
 from stages.tactical.outputs.rows import target_rows
-from stages.tactical.tracker import Tracker
+from stages.tactical.tracking.stage import Tracker
 from tests.stages.tactical.scene import EPOCH, Scene, Ship
 
 EARTH = Geod(ellps="WGS84")

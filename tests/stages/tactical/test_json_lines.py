@@ -11,7 +11,7 @@ from stages.messages import Plots, Sweep
 from stages.settings import TrackerSettings
 from stages.tactical.outputs.json_lines import JsonLines
 from stages.tactical.outputs.rows import plot_rows
-from stages.tactical.tracker import Tracker
+from stages.tactical.tracking.stage import Tracker
 from tests.stages.tactical.scene import Scene, Ship, classified
 
 PLOTS = Plots(

@@ -10,7 +10,7 @@ from sapri.simulator import Leg, Own
 from sapri.simulator.motion import Path, signed
 from stages.messages import STATUSES, OwnShip, Plots, Sweep, Targets
 from stages.settings import TrackerSettings
-from stages.tactical.tracker import Tracker
+from stages.tactical.tracking.stage import Tracker
 from tests.stages.tactical.scene import EPOCH, classified, polar
 
 NM = 1852

@@ -8,8 +8,7 @@ import pytest
 from pipeline.messages import Command, Tick
 from stages.messages import Classified, OwnShip, Targets
 from stages.settings import TrackerSettings
-from stages.tactical.association import LARGEST_DENSE, best_pairs
-from stages.tactical.tracker import Tracker
+from stages.tactical.tracking.stage import Tracker
 from tests.stages.tactical.scene import EPOCH, Scene, Ship, polar, scan, track
 
 
@@ -329,13 +328,3 @@ def test_at_capacity_the_nearest_are_tracked():
     )
     assert sorted(rows[-1]["range_m"] for rows in tracks) == [500, 700]
     assert tracker.counters()["plots_over_capacity"] == 9
-
-
-@pytest.mark.parametrize("groups", [1, math.isqrt(LARGEST_DENSE)])
-def test_assignment_is_global(groups):
-    # Greed would pair track 0 with plot 0. Track 2 has only a poor claim, and goes without.
-    offsets = 3 * np.arange(groups)[:, None]
-    tracks, plots = (offsets + np.array(each) for each in ([0, 0, 1, 2], [0, 1, 0, 1]))
-    winners, prizes = best_pairs(tracks.ravel(), plots.ravel(), np.tile([5.0, 4, 4, 1], groups))
-    assert winners.tolist() == (offsets + np.array([0, 1])).ravel().tolist()
-    assert prizes.tolist() == (offsets + np.array([1, 0])).ravel().tolist()

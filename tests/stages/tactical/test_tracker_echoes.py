@@ -9,7 +9,7 @@ from structlog.testing import capture_logs
 from pipeline.messages import Command
 from stages.messages import Classified
 from stages.settings import TrackerSettings
-from stages.tactical.tracker import Tracker
+from stages.tactical.tracking.stage import Tracker
 from tests.stages.tactical.scene import EPOCH, Scene, Ship, polar, scan, track
 from tests.stages.tactical.test_tracker import column, error_m, known, under_way
 

@@ -18,7 +18,7 @@ from stages.acquisition.plot_files import PlotSource
 from stages.messages import Targets
 from stages.settings import TrackerSettings
 from stages.tactical.outputs.rows import target_rows
-from stages.tactical.tracker import Tracker
+from stages.tactical.tracking.stage import Tracker
 from tests.sapri.command import read_lines, sapri
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stages.tactical.tables import Row, Table
+from stages.common.rows import Table
 
 FARTHEST_M = 200_000.0
 CANCELLED_S = 60.0  # a cancelled echo is followed in silence for this long
@@ -24,9 +24,9 @@ def aim_m(range_m: float) -> float:
     return max(LEAST_AIM_M, AIM_PER_RANGE * range_m)
 
 
-def pointed_at(tracks: Table, plot: Row) -> int | None:
-    """The row of the track that the operator means by this made-up plot."""
-    places = tracks["state"][:, :2] + tracks["state"][:, 2:] * (plot["time_s"] - tracks["time_s"])[:, None]
-    distances = np.hypot(*(places - (plot["north_m"], plot["east_m"])).T)
+def pointed_at(tracks: Table, time_s: float, place: complex, within_m: float) -> int | None:
+    """The row of the track that the operator means."""
+    filters = tracks["imm"]
+    distances = abs(filters["place"] + filters["velocity"] * (time_s - filters["time_s"]) - place)
     distances[(tracks["id"] == 0) & (tracks["misses"] > 1)] = np.inf
-    return int(distances.argmin()) if (distances < aim_m(plot["range_m"])).any() else None
+    return int(distances.argmin()) if (distances < within_m).any() else None

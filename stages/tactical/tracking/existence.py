@@ -1,0 +1,57 @@
+"""The probability that a track follows a target: integrated PDA (Musicki and Evans 2004).
+
+A target is visible, or hidden by a fade or a shadow (Brekke, Hem and Tokle 2021). A track may also follow a
+spike: a wave or a ghost that shows for a turn or two. So a few plots in a row prove little among clutter.
+"""
+
+from stages.common.rows import Row
+from stages.compiled import compiled
+from stages.tactical.tracking.parameters import Parameters
+
+
+class Existence(Row):
+    visible: float
+    hidden: float
+    spike: float
+
+
+@compiled
+def start(existence: Existence, unexplained: float, births: float, clutter: float, p: Parameters) -> None:
+    """From a plot that no other track explains with this probability, and two densities at its place."""
+    share = unexplained / (births + clutter)
+    existence.visible, existence.hidden, existence.spike = (
+        share * births,
+        0.0,
+        share * clutter * p.spike_share,
+    )
+
+
+@compiled
+def predict(existence: Existence, p: Parameters) -> None:
+    fading = p.fade * existence.visible - p.reappearance * existence.hidden
+    existence.visible = p.survival * (existence.visible - fading)
+    existence.hidden = p.survival * (existence.hidden + fading)
+    existence.spike *= p.spike_survival
+
+
+@compiled
+def detection(existence: Existence, p: Parameters) -> float:
+    """The probability that the track has a plot in this turn, before any is seen."""
+    return p.detection * (existence.visible + existence.spike)
+
+
+@compiled
+def update(existence: Existence, detected: float, p: Parameters) -> float:
+    """`detected` is the probability that one of the plots is the track's. Returns that it follows anything."""
+    expected = detection(existence, p)
+    missed = (1 - detected) / (1 - expected)
+    shown = missed * (1 - p.detection) + detected * p.detection / max(expected, 1e-300)
+    existence.visible *= shown
+    existence.spike *= shown
+    existence.hidden *= missed
+    return existence.visible + existence.hidden + existence.spike
+
+
+@compiled
+def of_target(existence: Existence) -> float:
+    return existence.visible + existence.hidden
