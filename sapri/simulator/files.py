@@ -12,6 +12,7 @@ from pathlib import Path
 from pipeline.errors import file_faults
 from pipeline.files import check_replaceable, head_of, write_whole
 from sapri.simulator.cat240 import PREFIX
+from sapri.simulator.rows import truth_rows
 from sapri.simulator.traffic import Packet, Traffic
 
 SENDER = bytes([192, 0, 2, 1])  # an address set aside for examples
@@ -30,7 +31,7 @@ def recording(traffic: Traffic, path: Path) -> Iterator[bytes]:
 
 
 def truth_lines(traffic: Traffic) -> Iterator[bytes]:
-    return (f"{json.dumps(row)}\n".encode() for row in traffic.truth_rows())
+    return (f"{json.dumps(row)}\n".encode() for row in truth_rows(traffic.simulation))
 
 
 def write_files(contents: dict[Path, Iterable[bytes]]) -> None:

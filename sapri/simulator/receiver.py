@@ -3,17 +3,24 @@
 import numpy as np
 
 from sapri.simulator.antenna import Antenna, response
-from sapri.simulator.echoes import vessel_echoes
+from sapri.simulator.echoes import Fleet
+from sapri.simulator.scene import Radar
+from sapri.simulator.sea import Sea
 from sapri.simulator.surroundings import Surroundings
 from sapri.simulator.texture import Texture
 from sapri.simulator.truth import Truth
 from stages.messages import Bytes, Integers, Singles
 
 LINEAR_NOISE = {4: 1 / 8, 8: 1 / 16}  # r.m.s. amplitude as a share of saturation, by bits
-SPANS_DB = {"logarithmic": (-12.0, 52.0), "thresholded": (7.5, 18.0)}  # from zero to saturation
-UPWIND_DB = 2.5  # sea clutter is this much above its mean upwind, and below it downwind
+LOGARITHMIC_DB = (-12.0, 52.0)  # from zero to saturation
 LOOKS = 4.0  # independent samples that a thresholding radar averages
-SEA_CONTROL = 0.7  # the share of the mean sea clutter by which it raises its threshold
+
+
+def span_db(radar: Radar) -> tuple[float, float]:
+    """The power over the noise at which the video starts, and that at which it saturates."""
+    if radar.style == "linear":
+        return -np.inf, -20 * np.log10(LINEAR_NOISE[radar.bits])
+    return radar.span_db if radar.style == "thresholded" else LOGARITHMIC_DB
 
 
 class Receiver:
@@ -21,16 +28,14 @@ class Receiver:
 
     def __init__(self, truth: Truth, antenna: Antenna) -> None:
         scene, weather = truth.scene, truth.scene.weather
-        self._truth, self._antenna, self._radar, self._weather = truth, antenna, antenna.radar, weather
+        self._antenna, self._radar, self._weather = antenna, antenna.radar, weather
         self._noise, self._phases, self._spikes = map(scene.random, ("noise", "phases", "spikes"))
+        self._fleet = Fleet(antenna, truth.paths, truth.hulls)
         self._surroundings = self._sea = self._averaged = None
-        if truth.land or truth.showers:
+        if truth.land or truth.showers or scene.coast:
             self._surroundings = Surroundings(scene, antenna, truth.land, truth.showers)
         if weather.sea_db is not None:
-            self._sea = Texture(antenna, weather.sea_shape, scene.random("sea"))
-            self._sea_level = 10 ** (weather.sea_db / 10) / (
-                1 + (antenna.ranges_m / weather.sea_reach_m) ** 3
-            )
+            self._sea = Sea(scene, antenna)
         if self._radar.style == "thresholded":
             self._averaged = Texture(antenna, LOOKS, scene.random("speckle"))
 
@@ -38,10 +43,7 @@ class Receiver:
         power = np.ones((len(spokes), self._radar.cells), np.float32)
         light = self._surroundings.add_to(power, spokes) if self._surroundings else None
         if self._sea:
-            off_wind = np.radians(self._antenna.rays(spokes)[1] - self._weather.wind_from_deg)
             sea = self._sea.at(spokes)
-            sea *= self._sea_level
-            sea *= (10 ** (UPWIND_DB / 10 * np.cos(off_wind))).astype(np.float32)[:, None]
             if light is not None:
                 sea *= light
             power += sea
@@ -51,7 +53,7 @@ class Receiver:
             speckle = self._noise.standard_exponential(power.shape, np.float32)
         power *= speckle
 
-        for window, echo in vessel_echoes(self._antenna, self._truth.paths, self._truth.hulls, spokes):
+        for window, echo in self._fleet.echoes(spokes):
             if light is not None:
                 echo *= light[window]
             if self._averaged:
@@ -62,7 +64,7 @@ class Receiver:
             power[window] += echo
         self._add_interference(power)
         if self._averaged and self._sea:
-            power /= 1 + SEA_CONTROL * self._sea_level
+            power /= 1 + self._radar.sea_control * self._sea.level
         return self._quantise(power)
 
     def _add_interference(self, power: Singles) -> None:
@@ -82,7 +84,7 @@ class Receiver:
             power *= top * noise
             power += 0.5
         else:
-            low_db, high_db = SPANS_DB[radar.style]
+            low_db, high_db = span_db(radar)
             np.log(np.clip(power, 10 ** (low_db / 10), 10 ** (high_db / 10), out=power), out=power)
             power *= float(10 / np.log(10)) * top / (high_db - low_db)
             power += 0.5 - top * low_db / (high_db - low_db)

@@ -19,7 +19,7 @@ def random_radar(rng: np.random.Generator) -> Radar:
     styles: tuple[Style, ...] = ("linear", "logarithmic", "thresholded", "thresholded")
     style = styles[rng.integers(len(styles))]
     spokes = int(rng.choice([250, 512, 720, 1024, 1440, 2048, 2048, 2048, 4096]))
-    cell_m = _log_uniform(rng, 0.5, 60)
+    cell_m = log_uniform(rng, 0.5, 60)
     stretches = style == "thresholded"  # such radars draw every echo several cells deep
     four_bits = rng.random() < (0.65 if stretches else 0.25)
     return Radar(
@@ -27,8 +27,8 @@ def random_radar(rng: np.random.Generator) -> Radar:
         cells=int(rng.choice([256, 512] if spokes < 720 else [512, 700, 1024, 1024])),
         cell_m=cell_m,
         rpm=rng.uniform(20, 48),
-        beam_deg=_log_uniform(rng, max(0.8, 1.5 * 360 / spokes), 6),
-        pulse_m=cell_m * (_log_uniform(rng, 1.5, 10) if stretches else _log_uniform(rng, 1.2, 5)),
+        beam_deg=log_uniform(rng, max(0.8, 1.5 * 360 / spokes), 6),
+        pulse_m=cell_m * (log_uniform(rng, 1.5, 10) if stretches else log_uniform(rng, 1.2, 5)),
         bits=4 if four_bits else 8,
         style=style,
         snr_db=rng.uniform(8, 22),
@@ -45,8 +45,8 @@ def random_scene(rng: np.random.Generator, radar: Radar, vessels: int = 60) -> S
         place = complex(rng.uniform(near_m, far_m) * direction(rng.uniform(0, 360)))
         return place.real, place.imag
 
-    coasts = [range_m * _log_uniform(rng, 0.3, 2) for _ in range(rng.binomial(3, 0.55))]
-    islets = [range_m * _log_uniform(rng, 0.006, 0.1) for _ in range(rng.integers(2, 12))]
+    coasts = [range_m * log_uniform(rng, 0.3, 2) for _ in range(rng.binomial(3, 0.55))]
+    islets = [range_m * log_uniform(rng, 0.006, 0.1) for _ in range(rng.integers(2, 12))]
     land = [Land(*somewhere(size + 0.15 * range_m, size + 0.7 * range_m), size) for size in coasts + islets]
     showers = [
         Shower(*somewhere(0, range_m), range_m * rng.uniform(0.05, 0.3), rng.uniform(3, 18))
@@ -59,7 +59,7 @@ def random_scene(rng: np.random.Generator, radar: Radar, vessels: int = 60) -> S
         weather=Weather(
             sea_db=rng.uniform(0, 20) if rng.random() < 0.8 else None,
             sea_reach_m=min(range_m * rng.uniform(0.05, 0.3), 3000),
-            sea_shape=_log_uniform(rng, 0.5, 10),
+            sea_shape=log_uniform(rng, 0.5, 10),
             wind_from_deg=rng.uniform(0, 360),
             showers=tuple(showers),
             interference=rng.choice([0, 0.01, 0.05]),
@@ -106,7 +106,7 @@ def _scatter_vessels(rng: np.random.Generator, radar: Radar, truth: Truth, most:
     taken: list[tuple[complex, float]] = []
     for place in places.tolist():
         name = str(rng.choice(list(SHIP_TYPES)))
-        length_m = _log_uniform(rng, *SHIP_TYPES[name].lengths_m)
+        length_m = log_uniform(rng, *SHIP_TYPES[name].lengths_m)
         speed_mps = rng.uniform(0, min(SHIP_TYPES[name].top_speed_mps, radar.range_m / 300))
         room_m = length_m / 2 + 2 * radar.pulse_m + speed_mps * SEPARATE_FOR_S
         width_m = float(2 * abs(place) * np.radians(radar.beam_deg))
@@ -130,5 +130,5 @@ def _scatter_vessels(rng: np.random.Generator, radar: Radar, truth: Truth, most:
     return tuple(vessels)
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import shapely
 
 Style = Literal["linear", "logarithmic", "thresholded"]
 
@@ -24,6 +25,12 @@ class Radar:
     first_cell: float = 0.5  # the range of the first cell's middle, in cells
     bearing_error_deg: float = 0.0  # every echo is shown this far clockwise
     range_error_m: float = 0.0  # and this far out
+    span_db: tuple[float, float] = (7.5, 18.0)  # over the noise, where thresholded video starts and saturates
+    sea_control: float = 0.7  # the share of the mean sea clutter by which thresholded video raises both
+    swept_gain_m: float | None = None  # within it, range does not weaken an echo; by default range_m / 4
+    side_lobe_db: float | None = None  # the first side lobes against the main lobe, there and back
+    own_rcs_m2: float = 0.0  # of own ship, who sends a near ship's echo out again to come back as multiples
+    height_m: float = 10.0  # of the antenna, for the shadows of a Coast
 
     @property
     def range_m(self) -> float:
@@ -57,6 +64,7 @@ class Own:
     speed_mps: float = 0.0
     legs: tuple[Leg, ...] = ()
     repeat: bool = False
+    compass_wander_deg: float = 0.0  # the r.m.s. error of the heading that she reports
 
 
 @dataclass(frozen=True)
@@ -89,11 +97,21 @@ class Land:
 
 
 @dataclass(frozen=True)
+class Coast:
+    """Land of any outline, with hills that cast shadows and an echo that breaks into patches."""
+
+    land: shapely.Geometry  # polygons, whose corners are (north_m, east_m)
+    hills_m: float = 30.0  # the mean height well inland
+
+
+@dataclass(frozen=True)
 class Shower:
     north_m: float
     east_m: float
     radius_m: float
     level_db: float = 12.0  # over the noise, at its heart
+    course_deg: float = 0.0
+    speed_mps: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -104,6 +122,8 @@ class Weather:
     wind_from_deg: float = 240.0
     showers: tuple[Shower, ...] = ()
     interference: float = 0.0  # the share of spokes that another radar's pulse hits
+    sea_spikes: float = 0.0  # breaking waves at any moment, within twice `sea_reach_m`
+    sea_spike_s: float = 4.0  # how long one lasts, on average
 
 
 @dataclass(frozen=True)
@@ -116,6 +136,7 @@ class Scene:
     lon: float = 7.0
     start_s: float = 1_750_000_000.0  # Unix time
     seed: int = 0
+    coast: Coast | None = None
 
     def random(self, purpose: str, index: int = 0) -> np.random.Generator:
         """A stream for one purpose, so that adding a thing to a scene changes no other."""

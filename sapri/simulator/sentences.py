@@ -22,11 +22,11 @@ def sentences(truth: Truth) -> Iterator[tuple[float, bytes]]:
     """One sentence at a time, with its time, without end."""
     for tenth in count():
         time_s = truth.scene.start_s + tenth / HEADINGS_PER_S
-        own = truth.own_ship(time_s)
-        lines = [pynmea2.HDT("HE", "HDT", (f"{round(own.course_deg, 2) % 360:.2f}", "T")).render()]
+        heading_deg = float(truth.compass_deg(time_s - truth.scene.start_s))
+        lines = [pynmea2.HDT("HE", "HDT", (f"{round(heading_deg, 2) % 360:.2f}", "T")).render()]
         second, fraction = divmod(tenth, HEADINGS_PER_S)
         if not fraction:
-            lines.append(_fix(own))
+            lines.append(_fix(truth.own_ship(time_s)))
             for report in truth.position_reports(time_s, time_s + 1):
                 lines += _position(report)
             for identity in truth.identities:

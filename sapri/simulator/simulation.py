@@ -11,6 +11,7 @@ from sapri.simulator.antenna import Antenna
 from sapri.simulator.receiver import Receiver
 from sapri.simulator.scene import Radar, Scene
 from sapri.simulator.truth import Truth
+from sapri.simulator.visibility import in_view
 from stages.messages import AisReport, Frame, OwnShip
 
 BLOCKS_PER_TURN = 8
@@ -23,11 +24,19 @@ class Simulation(Source):
     def __init__(self, scene: Scene, radar: Radar, turns: int | None = None) -> None:
         self.scene, self.radar, self.turns = scene, radar, turns
         self.truth = Truth(scene)
+        self.antenna = Antenna(radar, self.truth.own_path)
         self._spokes = 0
 
+    def in_view(self, time_s: float) -> list[bool]:
+        """Whether each vessel and buoy is in clear view, in the scene's order."""
+        times_s = np.array([time_s])
+        return [
+            bool(in_view(self.truth, self.antenna, index, times_s)[0])
+            for index in range(len(self.truth.paths))
+        ]
+
     def __iter__(self) -> Iterator[Frame | OwnShip | AisReport]:
-        radar, start_s = self.radar, self.scene.start_s
-        antenna = Antenna(radar, self.truth.own_path)
+        radar, antenna, start_s = self.radar, self.antenna, self.scene.start_s
         receiver = Receiver(self.truth, antenna)
         next_fix_s, ais = 0, self._ais_by_second()
         for block in count() if self.turns is None else range(self.turns * BLOCKS_PER_TURN):
@@ -46,7 +55,7 @@ class Simulation(Source):
                 cell_m=radar.cell_m,
                 time_s=start_s + elapsed_s,
                 angle_deg=(spokes % radar.spokes * antenna.spoke_deg + radar.bearing_error_deg) % 360,
-                heading_deg=antenna.own.at(elapsed_s).course_deg,
+                heading_deg=self.truth.compass_deg(elapsed_s),
             )
 
     def _ais_by_second(self) -> Iterator[list[AisReport]]:

@@ -6,17 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapri.simulator.antenna import TAILS, Antenna, response
+from sapri.simulator.ground import PER_DB, Ground
 from sapri.simulator.motion import Places, direction
 from sapri.simulator.scene import Scene
-from sapri.simulator.terrain import Region
-from stages.messages import Integers, Singles
+from sapri.simulator.terrain import Region, Relief
+from stages.messages import Floats, Integers, Singles
 
-TILE = 512
 LAND_DB = (8.0, 22.0)  # from low shore to cliff, over an echo of 10 square metres at the far end
 RELIEF_DB = 11.0
 SHADOW_DB = 30.0  # lost on the way through an island, or through the first SIGHT_M of a coast
 SIGHT_M = 2500.0  # more on long ranges, where high ground shows far inland
-PER_DB = np.float32(np.log(10) / 10)
 
 
 class Surroundings:
@@ -35,8 +34,9 @@ class Surroundings:
         )
         self._columns = (antenna.ranges_m / self._step_m).astype(np.intp)
         self._grain_m = max(radar.pulse_m / 2, radar.range_m / 400)
-        self._relief = _relief(scene.random("relief"))
+        self._relief = Relief(scene.random("relief"))
         self._sight_m = max(SIGHT_M, 0.4 * radar.range_m)
+        self._ground = scene.coast and Ground(scene, scene.coast, radar, self._ranges_m)
 
         reach = int(np.ceil(TAILS * radar.pulse_m / self._step_m))
         taps = self._columns + np.arange(-reach, reach + 1)[:, None]
@@ -49,32 +49,36 @@ class Surroundings:
         step, margin = self._spoke_step, int(np.ceil(TAILS * self._beam))
         rows = np.arange((spokes[0] - margin) // step, (spokes[-1] + margin) // step + 2) * step
         origins, bearings_deg = self._antenna.rays(rows)
-        ahead = direction(bearings_deg)
+        ahead, elapsed_s = direction(bearings_deg), rows * self._antenna.spoke_s
         echo, loss_db = np.zeros((2, len(rows), len(self._ranges_m)), np.float32)
 
-        for index, window, places in self._in_view(self._showers, origins, ahead):
+        for index, window, places in self._in_view(self._showers, origins, ahead, elapsed_s):
             shower = self._showers[index]
-            heart = np.clip(shower.depth_m(places) / (0.6 * shower.radius_m), 0, 1)
-            lumps = np.exp(0.5 * self._relief_at(places, shower.radius_m / 60))
-            echo[window] += self._rain_levels[index] * heart**2 * lumps
-        for index, window, places in self._in_view(self._land, origins, ahead):
+            lumps = np.exp(0.5 * self._relief.at(places, shower.radius_m / 60))
+            echo[window] += self._rain_levels[index] * rain_share(shower, places) * lumps
+        for index, window, places in self._in_view(self._land, origins, ahead, elapsed_s):
             island = self._land[index]
             depth_m = island.depth_m(places)
             ashore = np.clip(depth_m / self._step_m + 0.5, 0, 1)
             shore_db = 20 * np.exp(-np.abs(depth_m) / (4 * self._grain_m))
-            level_db = RELIEF_DB * self._relief_at(places, self._grain_m) + shore_db - 20
+            level_db = RELIEF_DB * self._relief.at(places, self._grain_m) + shore_db - 20
             echo[window] += (
                 float(self._land_levels[index]) * ashore * np.exp(PER_DB * np.minimum(level_db, 12))
             )
             loss_db[window] += ashore * (SHADOW_DB * self._step_m / min(1.5 * island.radius_m, self._sight_m))
+        passed = None
+        if loss_db.any():
+            passed = np.exp(-PER_DB * np.minimum(np.cumsum(loss_db, axis=1) - loss_db, 100))
+        if self._ground and (seen := self._ground.look(origins, ahead, elapsed_s)):
+            echo += seen.echo
+            passed = seen.passed if passed is None else passed * seen.passed
         if not echo.any():
             return None
 
         beam = response(spokes[:, None] - rows, self._beam)
         beam /= beam.sum(axis=1, keepdims=True)
         light = None
-        if loss_db.any():
-            passed = np.exp(-PER_DB * np.minimum(np.cumsum(loss_db, axis=1) - loss_db, 100))
+        if passed is not None:
             echo *= passed
             light = beam @ passed[:, self._columns]
         lit = np.flatnonzero(echo.max(axis=0)[self._taps].any(axis=0))
@@ -84,10 +88,11 @@ class Surroundings:
         return light
 
     def _in_view(
-        self, regions: list[Region], origins: Places, ahead: Places
+        self, regions: list[Region], antenna_places: Places, ahead: Places, elapsed_s: Floats
     ) -> Iterator[tuple[int, tuple[slice, slice], NDArray[np.complex64]]]:
         """Each region that the rays may meet, the part of the grid around it, and the places there."""
         for index, region in enumerate(regions):
+            origins = antenna_places - region.drift_mps * elapsed_s
             centre = (region.centre - origins) / ahead
             half_chord_m = np.sqrt(np.maximum((region.radius_m + self._step_m) ** 2 - centre.imag**2, 0))
             near_m, far_m = centre.real - half_chord_m, centre.real + half_chord_m
@@ -98,15 +103,7 @@ class Surroundings:
                 places = ahead[rows, None].astype(np.complex64) * self._ranges_m[columns]
                 yield index, (rows, columns), places + origins[rows, None].astype(np.complex64)
 
-    def _relief_at(self, places: NDArray[np.complex64], grain_m: float) -> Singles:
-        north, east = (
-            np.floor(axis / grain_m).astype(np.int32) & (TILE - 1) for axis in (places.real, places.imag)
-        )
-        return np.asarray(self._relief.take(north * TILE + east))
 
-
-def _relief(rng: np.random.Generator) -> Singles:
-    """A seamless tile of hills of all sizes, with unit variance."""
-    frequency = np.hypot(np.fft.fftfreq(TILE)[:, None], np.fft.rfftfreq(TILE))
-    tile = np.fft.irfft2(np.fft.rfft2(rng.standard_normal((TILE, TILE))) / (frequency + 0.05) ** 1.3)
-    return np.asarray((tile - tile.mean()) / tile.std(), np.float32).ravel()
+def rain_share(shower: Region, places: Places | NDArray[np.complex64]) -> Singles:
+    """The mean echo of a shower that has not drifted, against that at its heart."""
+    return np.asarray(np.clip(shower.depth_m(places) / (0.6 * shower.radius_m), 0, 1) ** 2)

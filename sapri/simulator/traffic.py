@@ -1,11 +1,11 @@
-"""A simulation as the datagrams on a ship's network, and its truth as rows."""
+"""A simulation as the datagrams on a ship's network."""
 
 import heapq
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from sapri.simulator.cat240 import ETHERNET_BYTES, MOST_BYTES, Encoder
 from sapri.simulator.scene import Radar, Scene
@@ -42,28 +42,6 @@ class Traffic:
     def datagrams(self) -> Iterator[Packet]:
         """Video and sentences in order of time. Each fits an Ethernet frame."""
         return heapq.merge(self._sentences(), self.blocks(ETHERNET_BYTES), key=lambda packet: packet.time_s)
-
-    def truth_rows(self) -> Iterator[dict[str, Any]]:
-        """Each vessel and buoy once a turn, as the beam passes it."""
-        truth, turn_s = self.simulation.truth, self.simulation.radar.turn_s
-        for turn in range(self.turns):
-            start_s = truth.scene.start_s + turn * turn_s
-            heading_deg = truth.own_ship(start_s + turn_s / 2).course_deg
-            passes = [
-                (start_s + (state.bearing_deg - heading_deg) % 360 / 360 * turn_s, index)
-                for index, state in enumerate(truth.at(start_s + turn_s / 2))
-            ]
-            for time_s, index in sorted(passes):
-                state = truth.state(index, time_s)
-                lat, lon = truth.lat_lon(complex(state.north_m, state.east_m))
-                row = {
-                    "time": time_s,
-                    "mmsi": state.identity.mmsi,
-                    "name": state.identity.name,
-                    **vars(state),
-                }
-                del row["identity"]
-                yield row | {"lat": lat, "lon": lon, "transmits": state.identity.transmits}
 
     def _sentences(self) -> Iterator[Packet]:
         end_s = self.simulation.scene.start_s + self.duration_s

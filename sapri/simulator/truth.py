@@ -7,11 +7,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from sapri.simulator.ais import Identity, PositionReport, identify, is_due
 from sapri.simulator.hulls import Hull
-from sapri.simulator.motion import Path, bearing_of, direction
+from sapri.simulator.motion import Path, Places, bearing_of, direction
 from sapri.simulator.scene import Radar, Scene
-from sapri.simulator.terrain import Region
+from sapri.simulator.terrain import Polygons, Region
 from stages.geometry import earth
-from stages.messages import Flags, Integers, OwnShip
+from stages.messages import Flags, Floats, Integers, OwnShip
+
+WANDER_TONES = 3  # so the compass is never wrong by more than 2.45 times its r.m.s. error
+WANDER_PERIODS_S = (25.0, 150.0)
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class VesselState:
     course_deg: float
     speed_mps: float
     hidden: bool  # land lies between own ship and the vessel
+    lat: float
+    lon: float
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,19 @@ class Truth:
         self.showers = [
             Region(shower, scene.random("rain", index)) for index, shower in enumerate(scene.weather.showers)
         ]
+        self._shores: list[Region | Polygons] = [
+            *self.land,
+            *([Polygons(scene.coast.land)] if scene.coast else []),
+        ]
+        compass, (shortest, longest) = scene.random("compass"), np.log(WANDER_PERIODS_S)
+        self._wander_hz = 1 / np.exp(compass.uniform(shortest, longest, WANDER_TONES))
+        self._wander_phases = compass.random(WANDER_TONES)
+
+    def compass_deg(self, elapsed_s: ArrayLike) -> Floats:
+        """The heading that own ship reports, so long after the start."""
+        tones = np.sin(2 * np.pi * (np.multiply.outer(elapsed_s, self._wander_hz) + self._wander_phases))
+        error_deg = self.scene.own.compass_wander_deg * np.sqrt(2 / WANDER_TONES) * tones.sum(axis=-1)
+        return np.asarray((self.own_path.at(elapsed_s).course_deg + error_deg) % 360)
 
     def own_ship(self, time_s: float) -> OwnShip:
         pose = self.own_path.at(time_s - self.scene.start_s)
@@ -68,21 +86,30 @@ class Truth:
         return [self.state(index, time_s) for index in range(len(self.paths))]
 
     def state(self, index: int, time_s: float) -> VesselState:
-        elapsed_s = time_s - self.scene.start_s
-        own, pose = self.own_path.at(elapsed_s).place, self.paths[index].at(elapsed_s)
-        vessel = self.scene.vessels[index]
-        return VesselState(
-            identity=self.identities[index],
-            type=vessel.type,
-            length_m=vessel.length_m,
-            north_m=float(pose.place.real),
-            east_m=float(pose.place.imag),
-            range_m=float(abs(pose.place - own)),
-            bearing_deg=float(bearing_of(pose.place - own)),
-            course_deg=float(pose.course_deg),
-            speed_mps=float(pose.speed_mps),
-            hidden=any(island.crosses(own, np.atleast_1d(pose.place))[0] for island in self.land),
+        return self.states(index, np.array([time_s]))[0]
+
+    def states(self, index: int, times_s: Floats) -> list[VesselState]:
+        elapsed_s = times_s - self.scene.start_s
+        own = self.own_path.at(elapsed_s).place
+        place, course_deg, speed_mps = self.paths[index].at(elapsed_s)
+        vessel, offset = self.scene.vessels[index], place - own
+        numbers = np.column_stack(
+            [place.real, place.imag, abs(offset), bearing_of(offset), course_deg, speed_mps]
         )
+        rows = zip(
+            numbers.tolist(), self.hides(own, place).tolist(), map(self.lat_lon, place.tolist()), strict=True
+        )
+        return [
+            VesselState(self.identities[index], vessel.type, vessel.length_m, *(*row, hidden, *lat_lon))
+            for row, hidden, lat_lon in rows
+        ]
+
+    def hides(self, own: Places, places: Places) -> Flags:
+        """Whether land lies between each pair of places."""
+        hidden = np.zeros(len(places), bool)
+        for shore in self._shores:
+            hidden |= shore.crosses(own, places)
+        return hidden
 
     def under(self, radar: Radar, time_s: ArrayLike, range_m: ArrayLike, bearing_deg: ArrayLike) -> Causes:
         """What lies within about a pulse length and a beam width of each plot."""
@@ -107,9 +134,9 @@ class Truth:
         steps = np.linspace(-1, 1, 5)
         around = places + outward * (steps[:, None, None] * along_m + 1j * steps[:, None] * across_m)
         land, rain = np.zeros((2, len(places)), bool)
-        for found, regions in ((land, self.land), (rain, self.showers)):
+        for found, regions in ((land, self._shores), (rain, self.showers)):
             for region in regions:
-                found |= (region.depth_m(around) > 0).any(axis=(0, 1))
+                found |= region.covers(around, elapsed_s).any(axis=(0, 1))
         buoys = [index for index, vessel in enumerate(self.scene.vessels) if vessel.type == "buoy"]
         kind = np.select(
             [np.isin(nearest, buoys), nearest >= 0, land, rain], ["buoy", "vessel", "land", "rain"], "nothing"

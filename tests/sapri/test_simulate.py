@@ -16,7 +16,7 @@ import typer
 
 from pipeline.errors import InputError
 from sapri.cli.simulate import simulate
-from sapri.simulator import Own, Radar, Scene, Vessel, demo_scene
+from sapri.simulator import Own, Radar, Scene, Vessel, demo_scene, truth_rows
 from sapri.simulator.files import recording, write_files
 from sapri.simulator.traffic import Traffic
 from stages.acquisition.capture.reader import Capture
@@ -117,7 +117,7 @@ def test_a_buoy_lands_where_the_truth_says(tmp_path):
     radar = Radar(spokes=512, cells=64, cell_m=30, pulse_m=90, beam_deg=3)
     traffic, path = Traffic(Scene((buoy,), Own(40, 5)), radar, turns=1), tmp_path / "buoy.pcap"
     write_files({path: recording(traffic, path)})
-    (row,), read = traffic.truth_rows(), columns(FileSource([path]))
+    (row,), read = truth_rows(traffic.simulation), columns(FileSource([path]))
     spokes, cells = np.nonzero(read.video > 100)
     assert read.start_m + cells.mean() * read.cell_m == pytest.approx(row["range_m"], abs=5)
     assert read.angle_deg[spokes].mean() + 40 == pytest.approx(row["bearing_deg"], abs=0.3)
@@ -169,7 +169,7 @@ def test_the_command_writes_a_capture_and_its_truth(run, tmp_path):
     assert {row["name"] for row in rows if row["type"] == "yacht" and not row["transmits"]} == {"ALBA"}
     assert set(rows[0]) == {
         *("time", "mmsi", "name", "type", "length_m", "range_m", "bearing_deg", "north_m", "east_m"),
-        *("lat", "lon", "course_deg", "speed_mps", "hidden", "transmits"),
+        *("lat", "lon", "course_deg", "speed_mps", "hidden", "in_view", "transmits"),
     }
 
 
