@@ -1,8 +1,10 @@
 """Delimited text as people and spreadsheets save it."""
 
 import csv
+import gzip
 import math
 import re
+import zlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -24,14 +26,17 @@ class Row(NamedTuple):
 
 
 def read_rows(path: Path, delimiter: str) -> Iterator[Row]:
-    """The rows that hold anything."""
+    """The rows that hold anything. A name that ends in .gz is compressed."""
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
             lines = (_checked(path, line) for line in iter(lambda: file.readline(MAX_LINE), ""))
             reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
             for raw in reader:
                 if any(cells := [cell.strip() for cell in raw]):
                     yield Row(reader.line_num, cells)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path}: not a whole gzip file") from None
     except OSError as error:
         raise InputError(f"{path}: cannot read: {error.strerror}") from None
     except UnicodeDecodeError:

@@ -23,6 +23,18 @@ class SceneName(StrEnum):
     DEMO = "demo"
     RANDOM = "random"
     TRAFFIC = "traffic"
+    OPEN_SEA = "open_sea"
+    COAST = "coast"
+    CHANNEL = "channel"
+    HARBOUR = "harbour"
+    RAIN = "rain"
+    SITE = "site"
+
+
+class RadarName(StrEnum):
+    DEMO = "demo"
+    YACHT = "yacht"
+    SHIP = "ship"
 
 
 class StyleName(StrEnum):
@@ -58,15 +70,34 @@ def simulate(
     turns: Annotated[int, _between(1, 1_000_000, "N", "Turns of the antenna.")] = 24,
     seed: Annotated[int, Option(min=0, metavar="N", help="Another seed gives another sea.")] = 0,
     scene: Annotated[
-        SceneName, Option(help="The demo's ships, a random coast, or traffic to learn from.")
-    ] = SceneName.DEMO,
-    spokes: Annotated[int, _between(128, 8192, "N", "Spokes in a turn.")] = 2048,
-    cells: Annotated[int, _between(64, 8192, "N", "Cells in a spoke.")] = 1024,
-    cell_m: Annotated[float, _between(0.25, 200, "M", "The depth of a cell, in metres.")] = 6.0,
-    rpm: Annotated[float, _between(5, 120, "X", "Turns in a minute.")] = 24.0,
-    beam_deg: Annotated[float, _between(0.2, 10, "DEG", "The width of the beam.")] = 1.2,
-    bits: Annotated[int, Option(metavar="4|8", help="Bits in a cell.")] = 8,
-    style: Annotated[StyleName, Option(help="How power becomes video.")] = StyleName.LINEAR,
+        SceneName | None, Option(metavar="NAME", help=f"One of {', '.join(SceneName)}; by default the first.")
+    ] = None,
+    ais_log: Annotated[
+        Path | None,
+        Option("--traffic", metavar="FILE", help="Take the vessels from this CSV of AIS positions."),
+    ] = None,
+    land: Annotated[Path | None, Option(metavar="FILE", help="Take the land from this GeoJSON file.")] = None,
+    own: Annotated[
+        int | None, Option(metavar="MMSI", help="Put the radar aboard this vessel of the log.")
+    ] = None,
+    at: Annotated[str | None, Option(metavar="LAT,LON", help="Put the radar on a fixed site here.")] = None,
+    start: Annotated[
+        str | None,
+        Option("--from", metavar="TIME", help="Start so many seconds into the log, or at an ISO time."),
+    ] = None,
+    kind: Annotated[
+        RadarName | None,
+        Option(
+            "--radar", help="By default demo for the first three scenes, else ship. Later options change it."
+        ),
+    ] = None,
+    spokes: Annotated[int | None, _between(128, 8192, "N", "Spokes in a turn.")] = None,
+    cells: Annotated[int | None, _between(64, 8192, "N", "Cells in a spoke.")] = None,
+    cell_m: Annotated[float | None, _between(0.25, 200, "M", "The depth of a cell, in metres.")] = None,
+    rpm: Annotated[float | None, _between(5, 120, "X", "Turns in a minute.")] = None,
+    beam_deg: Annotated[float | None, _between(0.2, 10, "DEG", "The width of the beam.")] = None,
+    bits: Annotated[int | None, Option(metavar="4|8", help="Bits in a cell.")] = None,
+    style: Annotated[StyleName | None, Option(help="How power becomes video.")] = None,
     bearing_error_deg: Annotated[float, _between(-180, 180, "DEG", "Show echoes so far clockwise.")] = 0.0,
     as_json: AsJson = False,
 ) -> None:
@@ -75,25 +106,34 @@ def simulate(
         raise InputError("give one place for the simulation: a file, or --send HOST:PORT")
     if send is None and (nmea, interface, speed) != (None, None, None):
         raise InputError("--nmea, --interface and --speed need --send")
-    if bits not in (4, 8):
+    if bits not in (None, 4, 8):
         raise InputError(f"--bits must be 4 or 8, not {bits}")
+    real = any(option is not None for option in (ais_log, land, own, at, start))
+    if real and scene is not None and (scene is not SceneName.SITE or at is None):
+        raise InputError(
+            "with --traffic, --land, --own, --at or --from, the only --scene is site, which needs --at"
+        )
 
-    from sapri.simulator import DEMO_RADAR
+    from sapri.simulator import real_scene
     from sapri.simulator.traffic import Traffic
 
-    radar = replace(
-        DEMO_RADAR,
+    plain = not real and scene in (None, SceneName.DEMO, SceneName.RANDOM, SceneName.TRAFFIC)
+    radar = _radar(
+        kind or (RadarName.DEMO if plain else RadarName.SHIP),
+        seed,
         spokes=spokes,
         cells=cells,
         cell_m=cell_m,
-        pulse_m=cell_m * DEMO_RADAR.pulse_m / DEMO_RADAR.cell_m,
         rpm=rpm,
         beam_deg=beam_deg,
-        bits=4 if bits == 4 else 8,
-        style=style.value,
+        bits=bits,
+        style=style and style.value,
         bearing_error_deg=bearing_error_deg,
     )
-    sea = _scene(scene, seed, radar)
+    if real:
+        sea = real_scene(radar, ais_log, land, own=own, at=_place(at), start=start, seed=seed)
+    else:
+        sea = _scene(scene or SceneName.DEMO, seed, radar)
     traffic = Traffic(sea, radar, turns)
     with exit_on_sigterm():
         if path := file or output:
@@ -102,23 +142,61 @@ def simulate(
             report = _send(traffic, send or "", nmea, interface, speed or 1.0, truth)
     report |= {
         "turns": turns,
-        "spokes": turns * spokes,
+        "spokes": turns * radar.spokes,
         "data_s": traffic.duration_s,
         "vessels": len(sea.vessels),
+        "lat": sea.lat,
+        "lon": sea.lon,
+        "start_s": sea.start_s,
         "blocks": traffic.counts["video"],
         "sentences": traffic.counts["nmea"],
     }
     print(json.dumps(report) if as_json else printable(_sentence(report)))
 
 
+def _radar(name: RadarName, seed: int, **options: Any) -> "Radar":
+    import numpy as np
+
+    from sapri.simulator import DEMO_RADAR, ship_radar, yacht_radar
+
+    draw = {RadarName.YACHT: yacht_radar, RadarName.SHIP: ship_radar}.get(name)
+    usual = draw(np.random.default_rng(seed)) if draw else DEMO_RADAR
+    radar = replace(usual, **{key: value for key, value in options.items() if value is not None})
+    return replace(
+        radar,
+        pulse_m=radar.cell_m * usual.pulse_m / usual.cell_m,
+        swept_gain_m=usual.swept_gain_m and usual.swept_gain_m * radar.range_m / usual.range_m,
+        saturation=usual.saturation if radar.bits == usual.bits else None,
+    )
+
+
+def _place(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        lat, lon = map(float, text.split(","))
+    except ValueError:
+        raise InputError(
+            f"--at takes latitude and longitude in degrees, such as 50.77,-1.11, not {text!r}"
+        ) from None
+    return lat, lon
+
+
 def _scene(name: SceneName, seed: int, radar: "Radar") -> "Scene":
     import numpy as np
 
-    from sapri.simulator import demo_scene, random_scene, traffic_scene
+    from sapri.simulator import demo_scene, random_scene, site_scene, traffic_scene, water_scene
 
-    if name is SceneName.TRAFFIC:
-        return traffic_scene(seed, radar, vessels=70, silent=1 / 3, wrong_type=0.05)
-    return demo_scene(seed) if name is SceneName.DEMO else random_scene(np.random.default_rng(seed), radar)
+    match name:
+        case SceneName.DEMO:
+            return demo_scene(seed)
+        case SceneName.RANDOM:
+            return random_scene(np.random.default_rng(seed), radar)
+        case SceneName.TRAFFIC:
+            return traffic_scene(seed, radar, vessels=70, silent=1 / 3, wrong_type=0.05)
+        case SceneName.SITE:
+            return site_scene(radar, seed)
+    return water_scene(name.value, radar, seed)
 
 
 def _write(traffic: "Traffic", path: Path, truth: Path) -> dict[str, Any]:

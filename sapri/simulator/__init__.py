@@ -2,6 +2,7 @@
 
 from sapri.simulator.demo import DEMO_RADAR, FINE_RADAR, FINE_SCALE, demo_scene
 from sapri.simulator.hulls import SHIP_TYPES
+from sapri.simulator.logged import real_scene
 from sapri.simulator.radars import ship_radar, yacht_radar
 from sapri.simulator.rows import truth_rows
 from sapri.simulator.scenarios import random_radar, random_scene, traffic_scene
@@ -30,6 +31,7 @@ __all__ = [
     "demo_scene",
     "random_radar",
     "random_scene",
+    "real_scene",
     "ship_radar",
     "site_scene",
     "traffic_scene",

@@ -62,4 +62,4 @@ def is_due(identity: Identity, path: Path, seconds: Floats) -> Flags:
             10,
         )
     staggered = seconds + 7 * identity.mmsi % 180 + 0.1  # the tenth keeps thirds clear of rounding
-    return np.asarray(identity.transmits & (staggered % interval_s < 1))
+    return np.asarray(identity.transmits & path.present(seconds) & (staggered % interval_s < 1))

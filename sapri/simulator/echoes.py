@@ -73,6 +73,9 @@ def vessel_echoes(
             origin, pointing_deg = antenna.rays(passing)
             pose = path.at(passing * antenna.spoke_s)
 
+        if not path.present(passing * antenna.spoke_s):
+            continue
+
         ahead, range_m = direction(pose.course_deg), abs(pose.place - origin)
         points = pose.place - origin + hull.points * ahead
         ranges_m, points_deg = np.abs(points), bearing_of(points)

@@ -13,11 +13,11 @@ from sapri.simulator.terrain import Relief
 from stages.messages import Flags, Floats, Singles
 
 PER_DB = np.float32(np.log(10) / 10)
-INLAND_DB = -18.0  # the median echo, over that of 10 square metres at the far end
+INLAND_DB = -20.0  # the median echo, over that of 10 square metres at the far end
 SHORE_DB = 20.0  # more at the water's edge
 SHORE_PULSES = 3.0  # the depth of that bright shore
 PATCH_DB = 11.0  # r.m.s., from one building or tree to the next
-DISTRICT_DB = 6.0  # and from town to marsh
+DISTRICT_DB = 8.0  # and from town to marsh
 GLINT_DB = 5.0  # r.m.s., of the part that changes with aspect and time
 GLINT_DEG = 25.0  # the change of aspect in which that part goes through a cycle
 GLINT_S = 90.0  # and the time

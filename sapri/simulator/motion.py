@@ -6,11 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sapri.simulator.scene import Own, Vessel
-from stages.messages import Floats
+from stages.messages import Flags, Floats
 
 Places = NDArray[np.complex128]
 
 STEP_S = 0.25
+TRACK_STEPS = 8  # from one waypoint to the next
+AT_REST_MPS = 0.25  # slower than this, a track says nothing of the heading
+LONGEST_GAP_S = 900.0  # between waypoints; for a longer one the vessel is away
 
 
 def direction(bearing_deg: ArrayLike) -> Places:
@@ -34,9 +37,36 @@ class Pose(NamedTuple):
 
 
 class Path:
-    """A ship's legs, integrated once."""
+    """A ship's legs, integrated once, or a smooth curve through her waypoints."""
 
     def __init__(self, ship: Own | Vessel, start: complex = 0j) -> None:
+        self._waypoints_s = np.array([waypoint[0] for waypoint in ship.track])
+        if ship.track:
+            self._follow(ship)
+        else:
+            self._sail(ship, start)
+        self._repeats = ship.repeat and self._times[-1] > 0
+
+    def present(self, elapsed_s: ArrayLike) -> Flags:
+        if not self._waypoints_s.size:
+            return np.ones(np.shape(elapsed_s), bool)
+        gaps_s = np.diff(self._waypoints_s, prepend=-np.inf, append=np.inf)
+        return np.asarray(gaps_s[np.searchsorted(self._waypoints_s, elapsed_s, "right")] <= LONGEST_GAP_S)
+
+    def _follow(self, ship: Own | Vessel) -> None:
+        from scipy.interpolate import PchipInterpolator  # it does not overshoot where a ship stops
+
+        curve = PchipInterpolator(self._waypoints_s, np.array(ship.track)[:, 1:])
+        steps = np.arange((len(ship.track) - 1) * TRACK_STEPS + 1) / TRACK_STEPS
+        self._times = np.interp(steps, np.arange(len(ship.track)), self._waypoints_s)
+        self._places, velocity = (curve(self._times, order) @ np.array([1, 1j]) for order in (0, 1))
+        self._speeds = np.abs(velocity)
+        self._courses = np.full(len(steps), float(ship.course_deg))
+        if (moving := self._speeds > AT_REST_MPS).any():
+            courses = np.unwrap(bearing_of(velocity[moving]), period=360)
+            self._courses = np.interp(self._times, self._times[moving], courses)
+
+    def _sail(self, ship: Own | Vessel, start: complex) -> None:
         times, courses, speeds = [np.zeros(1)], [np.full(1, ship.course_deg)], [np.full(1, ship.speed_mps)]
         for leg in ship.legs:
             elapsed = np.linspace(0, leg.duration_s, int(np.ceil(leg.duration_s / STEP_S)) + 1)
@@ -51,7 +81,6 @@ class Path:
         velocity = self._speeds * direction(self._courses)
         steps = np.diff(self._times) * (velocity[1:] + velocity[:-1]) / 2
         self._places = start + np.concatenate([[0], np.cumsum(steps)])
-        self._repeats = ship.repeat and self._times[-1] > 0
 
     def at(self, elapsed_s: ArrayLike) -> Pose:
         within = np.asarray(elapsed_s, float)

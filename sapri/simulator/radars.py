@@ -43,7 +43,7 @@ def ship_radar(rng: np.random.Generator) -> Radar:
         cells=cells,
         cell_m=range_m / cells,
         rpm=rng.uniform(22, 28),
-        beam_deg=rng.uniform(1.2, 2.2),
+        beam_deg=rng.uniform(1.4, 2.6),
         pulse_m=range_m / rng.uniform(150, 230),
         style="thresholded",
         snr_db=rng.uniform(17, 24),

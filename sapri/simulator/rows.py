@@ -30,6 +30,7 @@ def _passes(simulation: Simulation, index: int, turns: Integers) -> Iterator[dic
     own, pose = (path.at((turns + 0.5) * turn_s) for path in (truth.own_path, truth.paths[index]))
     angles_deg = (bearing_of(pose.place - own.place) - own.course_deg) % 360
     times_s = truth.scene.start_s + (turns + angles_deg / 360) * turn_s
+    times_s = times_s[truth.paths[index].present(times_s - truth.scene.start_s)]
     clear = in_view(truth, simulation.antenna, index, times_s)
     for time_s, state, seen in zip(
         times_s.tolist(), truth.states(index, times_s), clear.tolist(), strict=True

@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 Style = Literal["linear", "logarithmic", "thresholded"]
+Track = tuple[tuple[float, float, float], ...]  # seconds from the start, north_m and east_m
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class Own:
     legs: tuple[Leg, ...] = ()
     repeat: bool = False
     compass_wander_deg: float = 0.0  # the r.m.s. error of the heading that she reports
+    track: Track = ()  # two or more waypoints, in place of the legs; at rest she heads `course_deg`
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ class Vessel:
     fading: bool = True
     mmsi: int | None = None  # by default from its place in the scene
     ais_type: int | None = None  # the code that it sends, if not its type's
+    track: Track = ()  # she is there only from its first waypoint to its last
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What own ship's compass, position receiver and AIS receiver say, in NMEA 0183."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import count
@@ -29,8 +30,9 @@ def sentences(truth: Truth) -> Iterator[tuple[float, bytes]]:
             lines.append(_fix(truth.own_ship(time_s)))
             for report in truth.position_reports(time_s, time_s + 1):
                 lines += _position(report)
-            for identity in truth.identities:
-                if identity.transmits and second % STATIC_EVERY_S == identity.mmsi % STATIC_WITHIN_S:
+            for identity, path in zip(truth.identities, truth.paths, strict=True):
+                due = second % STATIC_EVERY_S == identity.mmsi % STATIC_WITHIN_S
+                if due and identity.transmits and path.present(second):
                     lines += _particulars(identity)
         for line in lines:
             yield time_s, f"{line}\r\n".encode()
@@ -56,7 +58,7 @@ def _position(report: PositionReport) -> list[str]:
         status=0,
         lat=report.lat,
         lon=report.lon,
-        speed=round(report.speed_mps / KNOT_MPS, 1),
+        speed=min(round(report.speed_mps / KNOT_MPS, 1), 102.2),
         course=round(report.course_deg * 10) % 3600 / 10,
         heading=round(report.course_deg) % 360,
         second=int(report.time_s % 60),
@@ -64,7 +66,8 @@ def _position(report: PositionReport) -> list[str]:
 
 
 def _particulars(identity: Identity) -> list[str]:
-    length_m, breadth_m = round(identity.length_m), round(identity.breadth_m)
+    length_m, breadth_m = round(identity.length_m), min(round(identity.breadth_m), 126)
+    name = re.sub(r"[^ -?A-_]", "?", identity.name.upper())[:20]  # what AIS can spell
     hull = {
         "ship_type": identity.type_code,
         "to_bow": length_m // 2,
@@ -73,10 +76,8 @@ def _particulars(identity: Identity) -> list[str]:
         "to_starboard": breadth_m - breadth_m // 2,
     }
     if identity.ais_class == "A":
-        return _ais(identity, type=5, shipname=identity.name, hour=24, minute=60, **hull)
-    return _ais(identity, type=24, partno=0, shipname=identity.name) + _ais(
-        identity, type=24, partno=1, **hull
-    )
+        return _ais(identity, type=5, shipname=name, hour=24, minute=60, **hull)
+    return _ais(identity, type=24, partno=0, shipname=name) + _ais(identity, type=24, partno=1, **hull)
 
 
 def _ais(identity: Identity, **fields: Any) -> list[str]:

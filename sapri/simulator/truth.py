@@ -93,16 +93,10 @@ class Truth:
         own = self.own_path.at(elapsed_s).place
         place, course_deg, speed_mps = self.paths[index].at(elapsed_s)
         vessel, offset = self.scene.vessels[index], place - own
-        numbers = np.column_stack(
-            [place.real, place.imag, abs(offset), bearing_of(offset), course_deg, speed_mps]
-        )
-        rows = zip(
-            numbers.tolist(), self.hides(own, place).tolist(), map(self.lat_lon, place.tolist()), strict=True
-        )
-        return [
-            VesselState(self.identities[index], vessel.type, vessel.length_m, *(*row, hidden, *lat_lon))
-            for row, hidden, lat_lon in rows
-        ]
+        columns = place.real, place.imag, abs(offset), bearing_of(offset), course_deg, speed_mps
+        rows = zip(*(column.tolist() for column in (*columns, self.hides(own, place))), strict=True)
+        who = self.identities[index], vessel.type, vessel.length_m
+        return [VesselState(*who, *(row + self.lat_lon(complex(*row[:2])))) for row in rows]
 
     def hides(self, own: Places, places: Places) -> Flags:
         """Whether land lies between each pair of places."""
@@ -127,6 +121,7 @@ class Truth:
             miss = (pose.place + keel - places) / outward
             slack_m = 0.6 * hull.breadth_m
             distance = np.hypot(miss.real / (along_m + slack_m), miss.imag / (across_m + slack_m)).min(axis=0)
+            distance[~path.present(elapsed_s)] = np.inf
             candidates += distance < 1
             nearest[distance < least] = index
             least = np.minimum(least, distance)

@@ -33,4 +33,4 @@ def in_view(truth: Truth, antenna: Antenna, index: int, times_s: Floats) -> Flag
     clear = echo_db >= np.maximum(background_db, threshold_db) + CLEAR_DB
     clear &= background_db + HEADROOM_DB <= saturation_db
     clear &= (ranges_m > radar.bang_cells * radar.cell_m + radar.pulse_m) & (ranges_m < antenna.ranges_m[-1])
-    return np.asarray(clear & ~truth.hides(own, places))
+    return np.asarray(clear & truth.paths[index].present(elapsed_s) & ~truth.hides(own, places))

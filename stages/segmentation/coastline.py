@@ -46,15 +46,19 @@ class Coastline:
         ashore[point[shapely.intersects(self._tree.geometries[polygon], points[point])] % len(ashore)] = True
         return ashore
 
-    def rings_around(self, lat: float, lon: float, reach_deg: float) -> list[Floats]:
-        """The land near a place, as rings of longitude and latitude, with few enough corners to draw."""
+    def around(self, lat: float, lon: float, reach_deg: float) -> shapely.Geometry:
+        """The land near a place, in longitude and latitude."""
         wide_deg = min(reach_deg / math.cos(math.radians(lat)), 90)
         parts = []
         for middle in (lon - 360, lon, lon + 360):
             bounds = middle - wide_deg, lat - reach_deg, middle + wide_deg, lat + reach_deg
             near = self._tree.geometries[self._tree.query(shapely.box(*bounds))]
             parts += list(shapely.intersection(shapely.make_valid(near), shapely.box(*bounds)))
-        land = shapely.segmentize(shapely.GeometryCollection(parts), reach_deg / 20)
+        return shapely.segmentize(shapely.GeometryCollection(parts), reach_deg / 20)
+
+    def rings_around(self, lat: float, lon: float, reach_deg: float) -> list[Floats]:
+        """The land near a place, as rings of longitude and latitude, with few enough corners to draw."""
+        land = self.around(lat, lon, reach_deg)
         tolerance_deg = 2e-5
         while shapely.get_num_coordinates(land) > MOST_DRAWN_CORNERS:
             land, tolerance_deg = shapely.simplify(land, tolerance_deg, False), 2 * tolerance_deg

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import time
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -15,8 +16,19 @@ import pytest
 import typer
 
 from pipeline.errors import InputError
-from sapri.cli.simulate import simulate
-from sapri.simulator import Own, Radar, Scene, Vessel, demo_scene, truth_rows
+from sapri.cli.simulate import SceneName, simulate
+from sapri.simulator import (
+    WATERS,
+    Own,
+    Radar,
+    Scene,
+    Simulation,
+    Vessel,
+    demo_scene,
+    truth_rows,
+    water_scene,
+    yacht_radar,
+)
 from sapri.simulator.files import recording, write_files
 from sapri.simulator.traffic import Traffic
 from stages.acquisition.capture.reader import Capture
@@ -173,6 +185,23 @@ def test_the_command_writes_a_capture_and_its_truth(run, tmp_path):
     }
 
 
+def test_the_command_gives_the_scenes_and_radars_of_python(run):
+    run("sea.pcap", "--scene", "harbour", "--radar", "yacht", "--seed", 4)
+    radar = yacht_radar(np.random.default_rng(4))
+    radar = replace(radar, cells=64, cell_m=100, pulse_m=100 * radar.pulse_m / radar.cell_m)
+    rows = truth_rows(Simulation(water_scene("harbour", radar, 4), radar, 2))
+    assert [row["lat"] for row in read_lines("sea.pcap.truth.jsonl")] == [row["lat"] for row in rows]
+    assert [name.value for name in SceneName][3:] == [*WATERS, "site"]
+
+
+def test_the_command_takes_traffic_from_a_log(run, tmp_path):
+    (tmp_path / "ais.csv").write_text("time,mmsi,lat,lon\n0,235000001,-33.01,7\n100,235000001,-33.02,7\n")
+    run("sea.pcap", "--traffic", "ais.csv", "--at", "-33,7", "--from", 50)
+    row = read_lines("sea.pcap.truth.jsonl")[0]
+    assert (row["mmsi"], row["bearing_deg"]) == (235000001, pytest.approx(180))
+    assert row["range_m"] == pytest.approx(1109 + 11.09 * row["time"], abs=2)
+
+
 def test_the_seed_decides_the_bytes(run, tmp_path):
     def content(seed):
         run("sea.ast.gz", "--seed", seed, "--truth", "truth.jsonl", "--scene", "random", "--turns", 1)
@@ -202,6 +231,9 @@ def test_it_sends_what_it_would_write_no_sooner_than_due(run, tmp_path):
         ("", "give one place"),
         ("a.pcap -o b.pcap", "give one place"),
         ("a.pcap --speed 2", "need --send"),
+        ("a.pcap --land a.json", "give the place of a site"),
+        ("a.pcap --at 50", "latitude and longitude"),
+        ("a.pcap --scene rain --traffic a.csv", "the only --scene is site"),
         ("a.pcap --bits 5", "4 or 8"),
         ("a.pcap --rpm nan", "not a number|120"),
         ("a.pcap --cells 0", "64"),
