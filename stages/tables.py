@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -42,6 +42,20 @@ def read_rows(path: Path, delimiter: str) -> Iterator[Row]:
 
 def head_rows(path: Path, delimiter: str) -> list[Row]:
     return list(islice(read_rows(path, delimiter), HEAD_ROWS))
+
+
+def find_header(path: Path, columns: Collection[str]) -> tuple[str, Row] | None:
+    """The delimiter, and the row that names most of these columns; None if no row names any."""
+    found, delimiter, header = max(
+        (
+            (set(columns).intersection(map(column_key, row.cells)), delimiter, row)
+            for delimiter in DELIMITERS
+            for row in head_rows(path, delimiter)
+        ),
+        key=lambda candidate: len(candidate[0]),
+        default=(set(), "", Row(0, [])),
+    )
+    return (delimiter, header) if found else None
 
 
 def column_key(name: str) -> str:

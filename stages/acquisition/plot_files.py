@@ -14,7 +14,7 @@ from pipeline.errors import InputError
 from pipeline.messages import Message, Tick
 from pipeline.stage import Counters, Source
 from stages.messages import Classified, OwnShip, Plots, Sweep
-from stages.tables import DELIMITERS, Numbers, Row, column_key, head_rows, read_rows
+from stages.tables import Numbers, column_key, find_header, read_rows
 
 NEEDED = ("time", "range_m", "bearing_deg")
 OWN = ("own_north_m", "own_east_m")
@@ -65,7 +65,9 @@ def read_scans(path: Path) -> Iterator[list[Entry]]:
 
 
 def _entries(path: Path) -> Iterator[Entry]:
-    delimiter, header = _find_header(path)
+    if not (found := find_header(path, NEEDED)):
+        raise InputError(f"{path}: not a capture, an image, or a table with the columns {', '.join(NEEDED)}")
+    delimiter, header = found
     keys = [column_key(cell) for cell in header.cells]
     names = NEEDED + OWN * any(name in keys for name in OWN)
     for name in names:
@@ -112,21 +114,6 @@ def _entry(cells: dict[str, str], numbers: Numbers, line: int) -> Entry:
     if abs(values["time"]) > MAX_TIME_S:
         raise numbers.fault(line, "time", f"{cells['time']} is too large; times must be in seconds")
     return Entry(*values.values())
-
-
-def _find_header(path: Path) -> tuple[str, Row]:
-    found, delimiter, header = max(
-        (
-            (set(NEEDED).intersection(map(column_key, row.cells)), delimiter, row)
-            for delimiter in DELIMITERS
-            for row in head_rows(path, delimiter)
-        ),
-        key=lambda candidate: len(candidate[0]),
-        default=(set(), "", Row(0, [])),
-    )
-    if not found:
-        raise InputError(f"{path}: not a capture, an image, or a table with the columns {', '.join(NEEDED)}")
-    return delimiter, header
 
 
 def _fix(now: Entry, before: Entry | None) -> OwnShip:

@@ -1,0 +1,1 @@
+"""What Sapri tells of past runs."""
