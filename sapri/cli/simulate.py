@@ -87,9 +87,7 @@ def simulate(
     ] = None,
     kind: Annotated[
         RadarName | None,
-        Option(
-            "--radar", help="By default demo for the first three scenes, else ship. Later options change it."
-        ),
+        Option("--radar", help="demo, yacht or ship; by default demo for the first three scenes, else ship."),
     ] = None,
     spokes: Annotated[int | None, _between(128, 8192, "N", "Spokes in a turn.")] = None,
     cells: Annotated[int | None, _between(64, 8192, "N", "Cells in a spoke.")] = None,
