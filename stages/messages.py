@@ -221,6 +221,16 @@ class Echoes(Message):
     patches: Patches
 
 
+class Shore(Message):
+    """The land that the radar knows of, once a turn."""
+
+    perishable = True
+
+    time_s: float
+    true_bearing: bool  # the bearings are true; else from the bow
+    range_m: Floats  # of the nearest land in each degree of bearing; infinite where there is none
+
+
 class Candidates(Message):
     """Whatever could be a ship in one image, for a model of scenes. Many of the boxes overlap."""
 

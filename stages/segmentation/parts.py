@@ -19,12 +19,11 @@ FLAGGED_SHARE = 0.3  # of a part's cells, for it to count as approaching or rece
 EXTENT = np.dtype(
     [
         *((name, "f8") for name in ("first_deg", "last_deg", "near_m", "far_m", "first_m", "last_m")),
-        *((name, "f8") for name in ("cells", "peak", "approaching", "receding")),
+        *((name, "f8") for name in ("cells", "strength", "peak", "approaching", "receding")),
         # Sums over the cells, in metres from the antenna:
         *((name, "f8") for name in ("x", "y", "xx", "yy", "xy")),
         ("cut", "?"),
         ("alone", "?"),  # in its group
-        ("core", "?"),  # a bright spot in a wide return that is not land, such as a ship in rain
     ],
     align=True,
 )
@@ -46,7 +45,7 @@ def survey(runs: Runs, view: View, out: Extent) -> None:
     video, travel_deg, optics = view
     first, last = runs[0], runs[-1]
     near, far, cells, approaching, receding, peak, cut = first.start, first.stop, 0, 0, 0, 0.0, False
-    out.x = out.y = out.xx = out.yy = out.xy = 0.0
+    out.strength = out.x = out.y = out.xx = out.yy = out.xy = 0.0
     for run in runs:
         size, angle = run.stop - run.start, math.radians(travel_deg[run.row])
         middle_m = optics.start_m + optics.cell_m * (run.start + run.stop - 1) / 2
@@ -62,6 +61,7 @@ def survey(runs: Runs, view: View, out: Extent) -> None:
         cells += size
         for cell in range(run.start, run.stop):
             value = np.float64(video[run.row, cell])
+            out.strength += value - run.background
             peak = max(peak, value - run.background)
             approaching += value == optics.approaching
             receding += value == optics.receding
@@ -84,7 +84,7 @@ def unite(one: Extent, other: Extent, out: Extent) -> None:
     out.near_m, out.far_m = min(one.near_m, other.near_m), max(one.far_m, other.far_m)
     out.cells, out.peak, out.cut = one.cells + other.cells, max(one.peak, other.peak), one.cut or other.cut
     out.approaching, out.receding = one.approaching + other.approaching, one.receding + other.receding
-    out.x, out.y = one.x + other.x, one.y + other.y
+    out.strength, out.x, out.y = one.strength + other.strength, one.x + other.x, one.y + other.y
     out.xx, out.yy, out.xy = one.xx + other.xx, one.yy + other.yy, one.xy + other.xy
 
 
@@ -127,8 +127,15 @@ def doppler_of(extent: Extent) -> int:
 
 @compiled
 def is_land(extent: Extent, optics: Optics) -> bool:
-    """To take a ship for land is the worse mistake, so the allowance is ample, and more so for what moves."""
-    width_deg = extent.last_deg - extent.first_deg - max(BLOOM * optics.beam_deg, WIDEST_POINT_DEG)
-    depth_m = max(extent.far_m - extent.near_m - DEEPEST_POINT * optics.pulse_m, 0.0)
-    size_m = math.sqrt(depth_m**2 + chord_of(width_deg) ** 2 * extent.near_m * extent.far_m)
-    return bool(extent.cut or size_m > LONGEST_VESSEL_M * (1 + abs(doppler_of(extent))))
+    """What Doppler flags may be twice the size."""
+    scale = 1 + abs(doppler_of(extent))
+    width_deg = extent.last_deg - extent.first_deg
+    return bool(extent.cut or is_too_large(width_deg, extent.near_m / scale, extent.far_m / scale, optics))
+
+
+@compiled
+def is_too_large(width_deg: float, near_m: float, far_m: float, optics: Optics) -> bool:
+    """For a vessel. To take a ship for land is the worse mistake, so the allowance is ample."""
+    chord = chord_of(width_deg - max(BLOOM * optics.beam_deg, WIDEST_POINT_DEG))
+    depth_m = max(far_m - near_m - DEEPEST_POINT * optics.pulse_m, 0.0)
+    return depth_m**2 + chord**2 * near_m * far_m > LONGEST_VESSEL_M**2

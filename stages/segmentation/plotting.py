@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from pipeline.messages import Message
+from stages.common.clutter import RecentPlots
 from stages.compiled import compiled
 from stages.messages import Flags, Floats, Frame, Integers, Patches, Plots, Video
-from stages.segmentation.clutter_map import find_fixed, new_map
 from stages.segmentation.detection import Runs
 from stages.segmentation.extraction import cut_out
-from stages.segmentation.hinterland import find_ashore, new_hinterland
+from stages.segmentation.memory.memory import Memory
+from stages.segmentation.memory.tune import NOW
 from stages.segmentation.parts import Extents, View, doppler_of, length_m
-from stages.segmentation.polar import BEARING, TRAVEL, locate
+from stages.segmentation.polar import TRAVEL, locate
 from stages.segmentation.resolution import Optics, Resolution
 from stages.segmentation.resolving import resolve
 from stages.segmentation.sieve import Sieve, select
@@ -24,9 +26,10 @@ BANG_M = 30.0  # a ring within this range is the transmitter's
 class Plotter:
     def __init__(self, settings: PlotSettings, least_cells: int, site: tuple[float, float] | None) -> None:
         self.sieve = Sieve(settings, site)
+        self.memory, self.recent = Memory(), RecentPlots()
         self._least_cells = least_cells
         self._resolution = Resolution(settings)
-        self._reach_m = 0.0
+        self._reach_m, self.turn_end_deg = 0.0, np.inf
 
     def optics(self, frame: Frame) -> Optics:
         """For video at this frame's scale, as far as it is known by now."""
@@ -35,12 +38,14 @@ class Plotter:
         point = map(float, self._resolution.estimate(cell_m))
         return Optics(start_m, cell_m, float(frame.full_scale), approaching, receding, *point)
 
-    def prepare(self, optics: Optics, cells: int, time_s: float) -> None:
-        """Start new maps if the range has changed."""
-        range_m = max(optics.start_m, 0.0) + optics.cell_m * cells
-        if range_m != self._reach_m:
-            self._reach_m, self._places, self._hinterland = range_m, new_map(), new_hinterland()
-            self._start_s = time_s  # the maps count from here, in single precision
+    def prepare(self, optics: Optics, cells: int) -> None:
+        self._reach_m = max(optics.start_m, 0.0) + optics.cell_m * cells
+        self.memory.set_scale(self._reach_m, optics)
+
+    def next_turn(self, spoke: Floats, optics: Optics) -> Message:
+        self.turn_end_deg += 360 * ((spoke[TRAVEL] - self.turn_end_deg) // 360 + 1)
+        self.recent.next_turn()
+        return self.memory.next_turn(spoke, optics)
 
     def plot(
         self, runs: Runs, groups: Integers, video: Video, spokes: Floats, optics: Optics
@@ -49,34 +54,24 @@ class Plotter:
         runs, owners, extents = resolve(runs, groups, view, self._least_cells)
         blobs = cut_out(video, optics.full_scale, runs, owners, len(extents))
         columns, spacing = locate(blobs, spokes, optics.start_m, optics.cell_m)
-        time_s, range_m, angle_deg, heading_deg, depth_m, width_deg, bearing_deg = columns
+        time_s, range_m, angle_deg, heading_deg, depth_m, width_deg, bearing_deg, north_m, east_m = columns
         land, clipped, bang, length, doppler = _describe(
             extents, blobs.box, columns, len(video), optics, self._resolution.votes, reach_m
         )
-        own = self.sieve.own_ship(time_s, heading_deg)
-        where = np.array((time_s - self._start_s, own[0], own[1], range_m, bearing_deg))
-        fixed = find_fixed(self._places, reach_m, where, land | clipped)
-        ashore = find_ashore(self._hinterland, reach_m, where, extents, runs, owners, spokes[BEARING], view)
+        fixed, ashore, rate = self.memory.recall(north_m + 1j * east_m + range_m * np.exp(1j * np.radians(bearing_deg)))
+        ashore |= blobs.box[:, 3] >= video.shape[1]
+        strength = extents["strength"] / optics.full_scale * optics.cell_m * width_deg / (blobs.box[:, 2] - blobs.box[:, 0])
         plots = Plots(
-            time_s,
-            range_m,
-            angle_deg,
-            heading_deg,
-            depth_m,
-            width_deg,
-            land,
-            clipped,
-            length,
-            doppler,
-            fixed,
-            ashore,
-            range_m * np.nan,
-            range_m * np.nan,
-            ashore,
+            time_s, range_m, angle_deg, heading_deg % 360, depth_m, width_deg, land, clipped, length, doppler, fixed, ashore, strength, rate, land
         )
         patches = Patches(blobs.shape, spacing, blobs.background, blobs.values, blobs.mask)
-        dropped = bang | ashore | self.sieve.masks(own, range_m, bearing_deg)
-        return select(plots, patches, ~dropped) if dropped.any() else (plots, patches)
+        dropped = bang | self.sieve.masks(time_s, range_m, plots.heading_deg, bearing_deg)
+        if dropped.any():
+            plots, patches = select(plots, patches, ~dropped)
+        judged = self.recent.judge(plots)
+        place = NOW[0].place * plots.clutter * plots.ashore / (plots.depth_m * np.radians(plots.width_deg) * plots.range_m + 1)
+        from dataclasses import replace
+        return replace(judged, clutter=judged.clutter + place), patches
 
 
 @compiled

@@ -13,13 +13,13 @@ JITTER_DEG = 20.0  # a longer step back is a jump forward
 
 LEAST_TRAVEL_DEG = 0.03  # counted for each spoke, so that a stopped antenna still gives up its echoes
 
-TIME, ANGLE, HEADING, TURNS, TRAVEL, BEARING = range(6)  # the rows of a table of spokes
+TIME, ANGLE, HEADING, TURNS, TRAVEL, BEARING, NORTH, EAST, ROWS = range(9)  # the rows of a table of spokes
 
 
 @compiled
 def follow(given: Floats, time_s: float, turns: float, travel_deg: float) -> tuple[Floats, list[int]]:
     """The table of spokes from its first three rows, going on from the spoke before; and where it breaks."""
-    breaks, spokes = [], np.empty((6, given.shape[1]))
+    breaks, spokes = [], np.zeros((ROWS, given.shape[1]))
     for index in range(given.shape[1]):
         now_s, angle_deg, heading_deg = given[TIME, index], given[ANGLE, index], given[HEADING, index]
         rotation = np.ceil(turns - JITTER_DEG / 360 - angle_deg / 360) + angle_deg / 360
@@ -41,8 +41,8 @@ def _bearing_deg(angle_deg: float, heading_deg: float) -> float:
 
 @compiled
 def locate(blobs: Blobs, spokes: Floats, start_m: float, cell_m: float) -> tuple[Floats, Floats]:
-    """The columns of Plots from time to width, then the bearing; and the spacing of each patch in metres."""
-    columns, spacing = np.empty((7, len(blobs.box))), np.empty((len(blobs.box), 2))
+    """The columns of Plots from time to width, then the bearing on the map and own ship's place; and the spacing of each patch in metres."""
+    columns, spacing = np.empty((9, len(blobs.box))), np.empty((len(blobs.box), 2))
     for echo in range(len(blobs.box)):
         top, near, bottom, far = blobs.box[echo]
         whole, part = divmod(blobs.centre[echo, 0], 1)
@@ -57,7 +57,8 @@ def locate(blobs: Blobs, spokes: Floats, start_m: float, cell_m: float) -> tuple
         columns[3, echo] = _between_deg(here[HEADING], after[HEADING], part)
         columns[4, echo] = cell_m * (far - near)
         columns[5, echo] = step_deg * (bottom - top)
-        columns[6, echo] = _bearing_deg(columns[2, echo], columns[3, echo])
+        columns[6, echo] = _between_deg(here[BEARING], after[BEARING], part)
+        columns[7, echo], columns[8, echo] = here[NORTH], here[EAST]
         spacing[echo, 0] = max(range_m * np.radians(step_deg), cell_m / 1000) * blobs.stride[echo, 0]
         spacing[echo, 1] = cell_m * blobs.stride[echo, 1]
     return columns, spacing

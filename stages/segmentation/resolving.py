@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stages.compiled import compiled
-from stages.messages import Flags, Integers
+from stages.messages import Integers
 from stages.segmentation.detection import Runs
 from stages.segmentation.labelling import label_runs
 from stages.segmentation.parts import (
@@ -31,10 +31,6 @@ CRUMB_SHARE = 0.05  # of a neighbour's cells
 MOST_PARTS = 256  # that are compared in pairs
 FEWEST_RUNS_ROUND_CORE = 32
 MOST_CUTS = 32  # in one piece
-SWARM_PARTS, SWARM_DEPTH = 12, 2
-LARGEST_FLEET = 48  # in one group with no solid land; more parts are broken land or the heart of a shower
-STANDS_OUT_PEAK, STANDS_OUT_CELLS = 1.6, 12.0  # times the swarm's geometric mean
-SIGHT_LINES = 128
 
 
 @compiled
@@ -45,13 +41,12 @@ def resolve(runs: Runs, groups: Integers, view: View, least_cells: int) -> tuple
     """
     parts, count = [runs[:0]], 0
     parts.pop()
-    ends, firsts_of_cores = [0], [0]
+    ends = [0]
     begin = 0
     scratch = np.empty(1, EXTENT)
     for end in range(1, len(runs) + 1):
         if end == len(runs) or groups[end] != groups[begin]:
             _add_parts(runs[begin:end], view, scratch[0], parts)
-            firsts_of_cores.append(len(parts))
             for index in range(ends[-1], len(parts)):
                 if len(parts[index]) >= FEWEST_RUNS_ROUND_CORE:
                     survey(parts[index], view, scratch[0])
@@ -64,10 +59,9 @@ def resolve(runs: Runs, groups: Integers, view: View, least_cells: int) -> tuple
         total += len(part)
     for group in range(1, len(ends)):
         first, last = ends[group - 1], ends[group]
-        has_land = _judge(extents[first:last], view.optics, scratch[0], owner[first:last])
+        _judge(extents[first:last], view.optics, scratch[0], owner[first:last])
         for index in range(first, last):
             owner[index] += first
-            extents[index].core = index >= firsts_of_cores[group] and not has_land
 
     echoes, number = np.empty_like(extents), np.full(len(parts), -1)
     for index in range(len(parts)):
@@ -113,14 +107,12 @@ def _add_parts(runs: Runs, view: View, extent: Extent, parts: list[Runs]) -> Non
 
 
 @compiled
-def _judge(extents: Extents, optics: Optics, both: Extent, owner: Integers) -> bool:
-    """Point each part at the one that stands for its echo, and widen its extent. True if there is land."""
+def _judge(extents: Extents, optics: Optics, both: Extent, owner: Integers) -> None:
+    """Point each part at the one that stands for its echo, and widen its extent."""
     land = np.empty(len(extents), np.bool_)
     for index in range(len(extents)):
         owner[index], land[index] = index, is_land(extents[index], optics)
         extents[index].alone = len(extents) == 1
-    if len(extents) >= (SWARM_PARTS if land.any() else LARGEST_FLEET):
-        _mark_swarm(extents, optics, both, land)
     shore, afloat = -1, np.empty(len(extents), np.int64)
     count = 0
     for index in range(len(extents)):
@@ -144,7 +136,6 @@ def _judge(extents: Extents, optics: Optics, both: Extent, owner: Integers) -> b
     for index in range(len(owner)):
         while owner[index] != owner[owner[index]]:
             owner[index] = owner[owner[index]]
-    return shore >= 0
 
 
 @compiled
@@ -175,37 +166,3 @@ def _is_fragment(part: Extent, hull: Extent, optics: Optics, both: Extent) -> bo
         and off_m <= 0.6 * breadth_m + optics.pulse_m / 2
         and abs(doppler_of(part) - doppler_of(hull)) <= (gap_m > 0)
     )
-
-
-@compiled
-def _mark_swarm(extents: Extents, optics: Optics, whole: Extent, land: Flags) -> None:
-    """Broken land shows as a swarm larger than any vessel. A part that lies behind others belongs to it,
-    unless it moves or stands out. What has open water before it may be a boat."""
-    unite(extents[0], extents[0], whole)
-    peak = cells = 0.0
-    for part in extents:
-        unite(whole, part, whole)
-        peak += math.log(max(part.peak, 1e-9)) / len(extents)
-        cells += math.log(part.cells) / len(extents)
-    if length_m(whole, optics, BLOOM) <= LONGEST_VESSEL_M:
-        return
-    # On each line of sight: the far edges of the nearest parts, in order, and then of solid land.
-    # A shore may curve round a boat, so only its far edge is surely in front.
-    front_m = np.full((SIGHT_LINES + 1, SWARM_DEPTH + 1), math.inf)
-    lines = SIGHT_LINES / max(whole.last_deg - whole.first_deg, 1e-9)
-    for index, part in enumerate(extents):
-        blur_deg = optics.beam_deg * (not land[index])
-        first = max(int((part.first_deg - blur_deg - whole.first_deg) * lines), 0)
-        for line in front_m[first : int((part.last_deg + blur_deg - whole.first_deg) * lines) + 1]:
-            edge_m = part.far_m
-            for rank in range(SWARM_DEPTH):
-                line[rank], edge_m = min(line[rank], edge_m), max(line[rank], edge_m)
-            if land[index]:
-                line[-1] = min(line[-1], part.far_m)
-    for index, part in enumerate(extents):
-        line = front_m[int(((part.first_deg + part.last_deg) / 2 - whole.first_deg) * lines)]
-        stands_out = part.peak > STANDS_OUT_PEAK * math.exp(peak) or part.cells > STANDS_OUT_CELLS * math.exp(
-            cells
-        )
-        if doppler_of(part) == 0 and (part.near_m > line[-1] or (part.near_m > line[-2] and not stands_out)):
-            land[index] = True

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Iterator
 from operator import itemgetter
 
 import numpy as np
@@ -10,6 +11,7 @@ from stages.geometry import DEGREE_M
 from stages.messages import Flags, Floats, Integers, OwnShip, Patches, Plots
 from stages.navigation import STALE_S, DeadReckoning, Motion
 from stages.segmentation.detection import Runs
+from stages.segmentation.polar import EAST, HEADING, NORTH, TIME
 from stages.settings import PlotSettings
 
 # A fix overtakes the spokes that wait for their sector to fill, so the newest fixes may or may not
@@ -26,31 +28,29 @@ class Sieve:
             from stages.segmentation.coastline import Coastline
 
             self._coastline = Coastline(settings.coastline)
-        self._site = site and Motion(lat=site[0], lon=site[1])
+        self._site = site
         self._reckoning = DeadReckoning()
-        self._fixes: list[tuple[float, Motion | None]] = []
+        self._fixes: list[tuple[float, Motion]] = []
 
     def take(self, fix: OwnShip) -> None:
-        if math.isfinite(fix.time_s):
-            self._reckoning.update(fix)
-            del self._fixes[
-                bisect_right(self._fixes, fix.time_s, key=itemgetter(0)) :
-            ]  # the clock stepped back
-            self._fixes.append((fix.time_s, self._reckoning.motion(fix.time_s)))
+        self._reckoning.update(fix)
+        if motion := self._reckoning.motion(fix.time_s):
+            # Later ones are from before the clock stepped back.
+            del self._fixes[bisect_right(self._fixes, fix.time_s, key=itemgetter(0)) :]
+            self._fixes.append((fix.time_s, motion))
             del self._fixes[:-MOST_FIXES]
 
-    def own_ship(self, time_s: Floats, heading_deg: Floats) -> Floats:
-        """Rows of north, east, latitude and longitude. Without fix or heading: the origin, and NaN."""
-        own = np.zeros((4, len(time_s)))
-        own[2:] = np.nan
-        if self._site or self._fixes:
-            for index, (now_s, heading) in enumerate(zip(time_s.tolist(), heading_deg.tolist(), strict=True)):
-                if not math.isnan(heading) and (motion := self._site or self._motion(now_s)):
-                    north_m, east_m = motion.position(now_s)
-                    lat = motion.lat + (north_m - motion.north_m) / DEGREE_M
-                    lon = motion.lon + (east_m - motion.east_m) / DEGREE_M / math.cos(math.radians(lat))
-                    own[:, index] = north_m, east_m, lat, lon
-        return own
+    def place(self, spokes: Floats) -> None:
+        """Fill in where own ship was. Without a fix she stands on, and without a heading she stays."""
+        for first, last, motion in self._runs(spokes[TIME]):
+            spokes[NORTH, first:last], spokes[EAST, first:last] = motion.position(spokes[TIME, first:last])
+        spokes[NORTH : EAST + 1] *= ~np.isnan(spokes[HEADING])
+
+    def _runs(self, time_s: Floats) -> Iterator[tuple[int, int, Motion]]:
+        begin, end = (bisect_right(self._fixes, t - FIX_LAG_S, key=itemgetter(0)) for t in (time_s[0], time_s[-1]))
+        for index in range(max(begin - 1, 0), end):
+            fix_s, motion = self._fixes[index]
+            yield int(time_s.searchsorted(fix_s + FIX_LAG_S)), len(time_s), motion
 
     def unblanked(self, runs: Runs, angle_deg: Floats) -> Runs:
         """Blanked before grouping, or a ship beside a sector would be lost with the clutter in it."""
@@ -58,18 +58,25 @@ class Sieve:
             runs = runs[(angle_deg[runs["row"]] - first) % 360 > (last - first) % 360]
         return runs
 
-    def masks(self, own: Floats, range_m: Floats, bearing_deg: Floats) -> Flags:
+    def masks(self, time_s: Floats, range_m: Floats, heading_deg: Floats, bearing_deg: Floats) -> Flags:
         """Which plots lie on the coastline's land."""
         masked = np.zeros(len(range_m), bool)
-        if self._coastline and (known := np.isfinite(own[2] + own[3])).any():
-            masked[known] |= self._coastline.covers(
-                own[2, known], own[3, known], range_m[known], bearing_deg[known]
-            )
+        if self._coastline:
+            lat, lon = np.array([self.lat_lon(each) for each in time_s.tolist()]).reshape(-1, 2).T
+            if (known := np.isfinite(lat + lon + heading_deg)).any():
+                masked[known] = self._coastline.covers(lat[known], lon[known], range_m[known], bearing_deg[known])
         return masked
 
-    def _motion(self, time_s: float) -> Motion | None:
+    def lat_lon(self, time_s: float) -> tuple[float, float]:
+        if self._site:
+            return self._site
         index = bisect_right(self._fixes, time_s - FIX_LAG_S, key=itemgetter(0))
-        return self._fixes[index - 1][1] if index and time_s - self._fixes[index - 1][0] <= STALE_S else None
+        if not index or time_s - self._fixes[index - 1][0] > STALE_S:
+            return math.nan, math.nan
+        motion = self._fixes[index - 1][1]
+        north_m, east_m = motion.position(time_s)
+        lat = motion.lat + (north_m - motion.north_m) / DEGREE_M
+        return lat, motion.lon + (east_m - motion.east_m) / DEGREE_M / math.cos(math.radians(lat))
 
 
 def select(plots: Plots, patches: Patches, kept: Flags) -> tuple[Plots, Patches]:

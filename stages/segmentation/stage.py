@@ -13,7 +13,7 @@ from stages.segmentation.extraction import MARGIN
 from stages.segmentation.grouping import group_runs, strip_bang
 from stages.segmentation.images import segment_image
 from stages.segmentation.plotting import Plotter
-from stages.segmentation.polar import ANGLE, HEADING, TIME, TRAVEL, TURNS, follow
+from stages.segmentation.polar import ANGLE, HEADING, ROWS, TIME, TRAVEL, TURNS, follow
 from stages.settings import PlotSettings, SegmentationSettings
 
 # What is learned of the resolution takes effect at set spokes: soon at first, then ever more rarely.
@@ -36,6 +36,7 @@ class Segmenter(Stage):
         nothing = np.zeros(1)
         list(self.process(Frame(np.zeros((1, 1), np.uint8), 1.0, 0.0, 1.0, nothing, nothing, nothing)))
         list(self.finish())
+        self._plotter = Plotter(plots, settings.least_cells, site)
 
     def process(self, message: Message) -> Iterator[Message]:
         if isinstance(message, Frame):
@@ -55,6 +56,8 @@ class Segmenter(Stage):
             self._travel_deg,
         )
         self._time_s, self._turns, self._travel_deg = spokes[TIME, -1], spokes[TURNS, -1], spokes[TRAVEL, -1]
+        self._plotter.sieve.place(spokes)
+        self._plotter.turn_end_deg = min(self._plotter.turn_end_deg, spokes[TRAVEL, 0] + 360)
         for start, stop in pairwise(sorted({0, *breaks, len(message.video)})):
             if self._stretch and (start in breaks or self._stretch.scale != message.scale):
                 yield from self.finish()
@@ -75,10 +78,10 @@ class _Stretch:
     def __init__(self, frame: Frame, time_s: float, settings: SegmentationSettings, plotter: Plotter) -> None:
         self.scale, self._frame, self._plotter = frame.scale, frame, plotter
         self._optics = optics = plotter.optics(frame)
-        plotter.prepare(optics, frame.video.shape[1], time_s)
+        plotter.prepare(optics, frame.video.shape[1])
         self._detector = make_detector(settings, optics.full_scale, optics.cell_m, frame.video.shape[1])
         self._video = frame.video[:0].astype(np.uint8 if frame.video.dtype == np.uint8 else np.float32)
-        self._spokes = np.empty((6, 0))
+        self._spokes = np.empty((ROWS, 0))
         self._runs = np.empty(0, RUN)
         self._groups: Integers = np.empty(0, np.int64)
         self._bang_cells = np.inf if optics.start_m <= 2 * optics.cell_m else 0.0
@@ -94,7 +97,12 @@ class _Stretch:
             return
         while self._scanned < ready:
             last = min(ready, self._review - self._forgotten)
+            turn_ends = self._spokes[TRAVEL, self._scanned + BAND - 1 : last : BAND] >= self._plotter.turn_end_deg
+            if turn_ends[-1]:
+                last = self._scanned + BAND * (int(turn_ends.argmax()) + 1)
             yield self._scan(last, self._spokes[TRAVEL, last - 1])
+            if turn_ends[-1]:
+                yield self._plotter.next_turn(self._spokes[:, last - 1], self._optics)
             if last + self._forgotten == self._review:
                 self._optics = self._plotter.optics(self._frame)
                 self._review += min(self._review, LONGEST_REVIEW)
@@ -108,6 +116,7 @@ class _Stretch:
         runs = self._detector.find_runs(video, self._scanned, last, self._runs)
         runs = self._plotter.sieve.unblanked(runs, spokes[ANGLE])
         runs, self._bang_cells = strip_bang(runs, len(self._runs), self._bang_cells)
+        runs = self._plotter.memory.take(runs, len(self._runs), video, spokes, self._scanned, last, optics)
         groups, until_deg = group_runs(runs, self._groups, spokes[TRAVEL], video.shape[1], optics)
         complete = until_deg < passed_deg
         done, waiting = complete.nonzero()[0], (~complete).nonzero()[0]

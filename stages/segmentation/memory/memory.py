@@ -1,0 +1,78 @@
+"""The memory as the stage uses it."""
+
+import cmath
+import math
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from stages.compiled import compiled
+from stages.messages import Flags, Floats, Shore, Video
+from stages.segmentation.detection import Runs
+from stages.segmentation.memory import spokes as by_spoke
+from stages.segmentation.memory.grid import BEARINGS, Grid, carry_over, centred_corner, learn, new_grid, square_of
+from stages.segmentation.memory.land import LAND, SHADOW, find_land, shore_m
+from stages.segmentation.memory.spokes import Fit, Known
+from stages.segmentation.memory.tune import NOW
+from stages.segmentation.polar import EAST, HEADING, NORTH, TIME
+from stages.segmentation.resolution import Optics
+
+FIXED_RATE, FIXED_LOOKS = 0.7, 4
+
+
+class Memory:
+    def __init__(self) -> None:
+        self._fit = np.zeros(1, Fit.dtype)[0]
+        self._scale = 0.0, 0.0
+        self._own = 0j
+        self._known: Known | None = None
+
+    def set_scale(self, reach_m: float, optics: Optics) -> None:
+        if (reach_m, optics.cell_m) != self._scale:
+            self._scale, old = (reach_m, optics.cell_m), self._known
+            grid = new_grid(*self._scale, self._own)
+            if old:
+                carry_over(old.grid, grid)
+            self._survey(grid, optics)
+
+    def take(self, runs: Runs, first: int, video: Video, spokes: Floats, top: int, last: int, optics: Optics) -> Runs:
+        return by_spoke.take(self._known, self._fit, runs, first, video, spokes, top, last, optics, NOW[0])
+
+    def next_turn(self, spoke: Floats, optics: Optics) -> Shore:
+        grid, _, swept = self._known
+        self._own = own = complex(spoke[NORTH], spoke[EAST])
+        learn(grid, own, self._scale[0], swept)
+        if centred_corner(own / grid.square_m, len(grid.rate)) != grid.corner:
+            old, grid = grid, new_grid(*self._scale, own)
+            carry_over(old, grid)
+        return Shore(float(spoke[TIME]), not math.isnan(spoke[HEADING]), self._survey(grid, optics))
+
+    def recall(self, places: np.ndarray) -> tuple[Flags, Flags, Floats]:
+        return _recall(self._known, places)
+
+    def _survey(self, grid: Grid, optics: Optics) -> Floats:
+        rings = math.ceil(self._scale[0] / grid.square_m)
+        picture = find_land(grid, self._own, rings, optics, NOW[0])
+        ashore = by_spoke.spread_over(grid, self._own, picture, _polar(rings), NOW[0])
+        self._known = Known(grid, ashore, np.zeros(BEARINGS, bool))
+        return shore_m(picture, grid.square_m)
+
+
+@cache
+def _polar(rings: int) -> NDArray[np.int32]:
+    steps = np.arange(-rings - 16, rings + 16)
+    offsets = steps[:, None] + 1j * steps
+    bearing = np.angle(offsets, deg=True).__mod__(360).astype(np.int32) % BEARINGS
+    return bearing * rings + np.minimum(abs(offsets), rings - 1).astype(np.int32)
+
+
+@compiled
+def _recall(known: Known, places: np.ndarray) -> tuple[Flags, Flags, Floats]:
+    fixed, ashore = np.empty((2, len(places)), np.bool_)
+    rate = np.empty(len(places))
+    for index, place in enumerate(places):
+        square = square_of(known.grid, place)
+        rate[index], ashore[index] = known.grid.rate[square], known.ashore[square] >= SHADOW
+        fixed[index] = rate[index] >= FIXED_RATE and known.grid.looks[square] >= FIXED_LOOKS
+    return fixed, ashore, rate

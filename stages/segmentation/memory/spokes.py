@@ -1,0 +1,147 @@
+"""What the memory does with each spoke: fit it to the map, enter it, and take the land out of it."""
+
+import cmath
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from stages.common.rows import Row
+from stages.compiled import compiled
+from stages.messages import Bytes, Flags, Floats, Video
+from stages.segmentation.detection import Runs
+from stages.segmentation.memory.grid import BEARINGS, BLOCK, Grid, square_of
+from stages.segmentation.memory.land import LAND, SHADOW
+from stages.segmentation.memory.tune import T
+from stages.segmentation.polar import BEARING, EAST, HEADING, NORTH, TIME, TRAVEL
+from stages.segmentation.resolution import Optics
+
+STEP = 0.7  # of a square, between the samples of a run
+
+
+class Fit(Row):
+    time_s: float
+    travel_deg: float
+    error_deg: float  # what must be added to the heading
+    variance: float
+
+
+class Known(NamedTuple):
+    grid: Grid
+    ashore: Bytes  # by square: LAND, SHADOW or less
+    swept: Flags
+
+
+@compiled
+def take(
+    known: Known, fit: Fit, runs: Runs, first: int, video: Video, spokes: Floats, top: int, last: int, optics: Optics, t: T
+) -> Runs:
+    """The runs from `first` on lie in rows `top` up to `last`. Returns all the runs, less the land in those."""
+    kept, count, begin = np.empty(2 * len(runs), runs.dtype), first, first
+    for index in range(first):
+        kept[index] = runs[index]
+    for row in range(top, last):
+        end = begin
+        while end < len(runs) and runs[end].row == row:
+            end += 1
+        own, travel_deg = complex(spokes[NORTH, row], spokes[EAST, row]), spokes[TRAVEL, row]
+        step_deg = min(travel_deg - fit.travel_deg, 2.0)
+        if int(travel_deg) != int(fit.travel_deg):
+            _fit(known, fit, runs[begin:end], own, spokes[BEARING, row], spokes[TIME, row], optics, t)
+        fit.travel_deg = travel_deg
+        spokes[HEADING, row] += fit.error_deg
+        bearing_deg = spokes[BEARING, row] = (spokes[BEARING, row] + fit.error_deg + 360) % 360
+        for degree in range(int(bearing_deg - step_deg), int(bearing_deg) + 1):
+            known.swept[degree % BEARINGS] = True
+        if end > begin:
+            direction = cmath.rect(1.0, math.radians(bearing_deg))
+            for index in range(begin, end):
+                run = runs[index]
+                if count + run.stop - run.start > len(kept):
+                    kept = np.concatenate((kept, np.empty(len(kept) + run.stop, runs.dtype)))
+                _enter(known.grid, run, video[row], own, direction, math.radians(step_deg), optics)
+                count = _sift(known, run, video[row], own, direction, optics, kept, count, t)
+        begin = end
+    return kept[:count]
+
+
+@compiled
+def _enter(grid: Grid, run: Runs, spoke: Video, own: complex, direction: complex, step: float, optics: Optics) -> None:
+    stride = max(int(STEP * grid.square_m / optics.cell_m), 1)
+    for cell in range(run.start + (run.stop - run.start - 1) % stride // 2, run.stop, stride):
+        range_m, value = optics.start_m + cell * optics.cell_m, max(int(255 * spoke[cell] / optics.full_scale), 1)
+        samples = int(range_m * step / (STEP * grid.square_m)) + 1
+        for sample in range(samples):
+            place = own + range_m * direction * complex(1, step * ((sample + 0.5) / samples - 0.5))
+            row, column = square_of(grid, place)
+            grid.now[row, column] = max(grid.now[row, column], value)
+            grid.active[row // BLOCK, column // BLOCK] = True
+
+
+@compiled
+def _sift(
+    known: Known, run: Runs, spoke: Video, own: complex, direction: complex, optics: Optics, kept: Runs, count: int, t: T
+) -> int:
+    """Append the parts of a run that are afloat, or that stand above their place's memory."""
+    grid, before = known.grid, False
+    for cell in range(run.start, run.stop):
+        square = square_of(grid, own + (optics.start_m + cell * optics.cell_m) * direction)
+        rate = grid.rate[square]
+        shows = (
+            known.ashore[square] < SHADOW
+            or rate < t.hidden
+            or 255 * spoke[cell] * rate > t.brighter * grid.level[square] * optics.full_scale
+        )
+        if shows and not before:
+            kept[count], count = run, count + 1
+            kept[count - 1].start = cell
+        if shows:
+            kept[count - 1].stop = cell + 1
+        before = shows
+    return count
+
+
+@compiled
+def _fit(known: Known, fit: Fit, runs: Runs, own: complex, bearing_deg: float, time_s: float, optics: Optics, t: T) -> None:
+    """One step of Lucas and Kanade's (1981) registration, as a Kalman filter's measurement of the error."""
+    kept = math.exp(-abs(time_s - fit.time_s) / t.wander_s)
+    fit.time_s, fit.error_deg = time_s, kept * fit.error_deg
+    fit.variance = kept**2 * fit.variance + (1 - kept**2) * t.wander_deg**2
+    grid, aside = known.grid, cmath.rect(1.0, math.radians(1.0))
+    direction = cmath.rect(1.0, math.radians(bearing_deg + fit.error_deg))
+    slope_squared = pull = 0.0
+    index, step_m = 0, max(2 * grid.square_m, optics.pulse_m / 2)
+    for ring in range(int((len(grid.rate) / 2 - BLOCK) * grid.square_m / step_m)):
+        offset = (ring + 0.5) * step_m * direction
+        square = square_of(grid, own + offset)
+        if known.ashore[square] >= SHADOW and grid.looks[square]:
+            cell = ((ring + 0.5) * step_m - optics.start_m) / optics.cell_m + 0.5
+            while index < len(runs) and runs[index].stop <= cell:
+                index += 1
+            is_lit = index < len(runs) and runs[index].start <= cell
+            after, before = square_of(grid, own + offset * aside), square_of(grid, own + offset * aside.conjugate())
+            slope = (grid.rate[after] - grid.rate[before]) / 2
+            slope_squared, pull = slope_squared + slope**2, pull + slope * (is_lit - grid.rate[square])
+    fit.variance /= 1 + fit.variance * slope_squared / t.misfit
+    fit.error_deg += fit.variance * pull / t.misfit
+
+
+@compiled
+def spread_over(grid: Grid, own: complex, picture: Bytes, polar: np.ndarray, t: T) -> Bytes:
+    side = len(grid.rate)
+    ashore = np.zeros((side, side), np.uint8)
+    row0, column0 = square_of(grid, own)
+    half = len(polar) // 2
+    flat = picture.ravel()
+    for row in range(max(row0 - half, 0), min(row0 + half, side)):
+        for column in range(max(column0 - half, 0), min(column0 + half, side)):
+            ashore[row, column] = flat[polar[row - row0 + half, column - column0 + half]]
+    out = ashore.copy()
+    m = int(t.margin)
+    for row in range(m, side - m):
+        for column in range(m, side - m):
+            if ashore[row, column] == LAND:
+                for a in range(row - m, row + m + 1):
+                    for b in range(column - m, column + m + 1):
+                        out[a, b] = max(out[a, b], SHADOW)
+    return out
