@@ -1,9 +1,12 @@
 """What the HTML reports have in common. Each is one page that needs no other file."""
 
+from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 
 from pipeline.text import printable
+
+UNFOLDED_ROWS = 15
 
 
 def as_html(text: str) -> str:
@@ -18,3 +21,24 @@ def document(title: str, body: str, *styled_by: str) -> str:
 <title>{title}</title><style>{style}</style></head>
 <body>{body}</body></html>
 """
+
+
+def section(title: str, note: str, body: str) -> str:
+    return f'<section><h2>{title}</h2><p class="note">{note}</p>{body or "<p>None.</p>"}</section>\n'
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> str:
+    """The cells are HTML. The first few columns hold `words`, and the others figures."""
+
+    def line(cells: Sequence[str], tag: str) -> str:
+        return "<tr>" + "".join(
+            f"<{tag}{' class=words' * (n < words)}>{c}</{tag}>" for n, c in enumerate(cells)
+        )
+
+    def whole(lines: list[str]) -> str:
+        return f'<table class="figures"><thead>{line(headings, "th")}<tbody>{"".join(lines)}</table>'
+
+    lines = [line(row, "td") for row in rows]
+    first, rest = lines[:UNFOLDED_ROWS], lines[UNFOLDED_ROWS:]
+    more = f"<details><summary>{len(rest):,} more</summary>{whole(rest)}</details>" if rest else ""
+    return whole(first) + more if first else ""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pipeline.errors import file_faults
 from pipeline.files import write_whole
-from stages.messages import Frame
+from stages.messages import Flags, Frame, Video
 from stages.units import NAUTICAL_MILE_M
 
 SIDE = 1000  # pixels
@@ -77,13 +77,18 @@ def plan_view(frames: Sequence[Frame], reach_m: float, north_up: bool) -> NDArra
     return view
 
 
-def _rings(frame: Frame, pixel_m: float) -> NDArray[np.float64]:
+def ring_peaks(frame: Frame, pixel_m: float, rings: int) -> tuple[Video, Flags]:
+    """Each spoke's brightest cell in each ring of pixels, and which rings the video covers."""
     cells = frame.video.shape[1]
-    first = np.floor((np.arange(SIDE // 2) * pixel_m - frame.start_m) / frame.cell_m + 0.5).astype(int)
-    values = np.maximum.reduceat(frame.video, first.clip(0, cells - 1), axis=1)
+    first = np.floor((np.arange(rings) * pixel_m - frame.start_m) / frame.cell_m + 0.5).astype(int)
+    return np.maximum.reduceat(frame.video, first.clip(0, cells - 1), axis=1), (first >= 0) & (first < cells)
+
+
+def _rings(frame: Frame, pixel_m: float) -> NDArray[np.float64]:
+    values, covered = ring_peaks(frame, pixel_m, SIDE // 2)
     colours: NDArray[np.float64] = colormaps["cividis"](values / frame.full_scale)[..., :3]
     for code, colour in zip(frame.doppler, (APPROACHING, RECEDING), strict=True):
         if code:
             colours[values == code] = colour
-    colours[:, (first < 0) | (first >= cells)] = NO_VIDEO
+    colours[:, ~covered] = NO_VIDEO
     return colours

@@ -1,18 +1,16 @@
 """The traffic report as one HTML page that needs no other file."""
 
 import math
-from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
 
 from sapri.batch.density import Grid
 from sapri.batch.traffic import FINDINGS, OTHER_KINDS, Row
-from sapri.pages import as_html, document
+from sapri.pages import as_html, document, section, table
 from stages.units import NAUTICAL_MILE_M
 
 MOST_MAPS = 24
-UNFOLDED_ROWS = 15
 _RAMP = np.array([(158, 202, 225), (49, 130, 189), (84, 39, 143), (215, 48, 39)])
 _COLOURS = ("#1260a0", "#e08214", "#b9c4cf")
 _FRAMES = {
@@ -40,27 +38,6 @@ def page(report: Row) -> str:
     return document("Traffic report", body, "evaluation", "batch")
 
 
-def _section(title: str, note: str, body: str) -> str:
-    return f'<section><h2>{title}</h2><p class="note">{note}</p>{body or "<p>None.</p>"}</section>\n'
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> str:
-    """The cells are HTML. The first few columns hold `words`, and the others figures."""
-
-    def line(cells: Sequence[str], tag: str) -> str:
-        return "<tr>" + "".join(
-            f"<{tag}{' class=words' * (n < words)}>{c}</{tag}>" for n, c in enumerate(cells)
-        )
-
-    def table(lines: list[str]) -> str:
-        return f'<table class="figures"><thead>{line(headings, "th")}<tbody>{"".join(lines)}</table>'
-
-    lines = [line(row, "td") for row in rows]
-    first, rest = lines[:UNFOLDED_ROWS], lines[UNFOLDED_ROWS:]
-    more = f"<details><summary>{len(rest):,} more</summary>{table(rest)}</details>" if rest else ""
-    return table(first) + more if first else ""
-
-
 def _classes(classes: Row, totals: Row) -> str:
     most = max((sum(counts.values()) for counts in classes.values()), default=1)
 
@@ -80,7 +57,7 @@ def _classes(classes: Row, totals: Row) -> str:
         "Not counted as traffic: {still:,} still (buoys, shore, or at anchor without AIS), "
         "{fleeting:,} too faint or brief to judge, and {non_vessel:,} classed as no vessel."
     ).format(**totals)
-    return _section("Counts by class", note, _table(headings, (row(*item) for item in classes.items())))
+    return section("Counts by class", note, table(headings, (row(*item) for item in classes.items())))
 
 
 def _maps(stored: list[Row]) -> str:
@@ -88,7 +65,7 @@ def _maps(stored: list[Row]) -> str:
     if len(stored) > MOST_MAPS:
         note += f" These are the busiest {MOST_MAPS} of {len(stored):,}; the JSON report has all."
     maps = "".join(_map(Grid.read(each)) for each in stored[:MOST_MAPS])
-    return _section("Density", note, maps and f'<div class="maps">{maps}</div>')
+    return section("Density", note, maps and f'<div class="maps">{maps}</div>')
 
 
 def _map(grid: Grid) -> str:
@@ -146,7 +123,7 @@ def _encounters(report: Row) -> str:
     note = f"Vessels under way that came within {report['close_m']:g} m of each other or of own ship."
     note += _cut(len(report["encounters"]), report["totals"]["encounters"])
     headings = ("Vessel", "And", "Recording", "UTC", "Position", "Distance")
-    return _section("Close encounters", note, _table(headings, rows, words=3))
+    return section("Close encounters", note, table(headings, rows, words=3))
 
 
 def _silent(report: Row) -> str:
@@ -164,7 +141,7 @@ def _silent(report: Row) -> str:
     note = "Vessels under way that no AIS report matched, although AIS was being heard."
     note += _cut(len(report["without_ais"]), report["totals"]["without_ais"])
     headings = ("Vessel", "Recording", "First seen, UTC", "Last position", "Length", "Tracked")
-    return _section("Vessels without AIS", note, _table(headings, rows, words=2))
+    return section("Vessels without AIS", note, table(headings, rows, words=2))
 
 
 def _recordings(recordings: list[Row]) -> str:
@@ -180,7 +157,7 @@ def _recordings(recordings: list[Row]) -> str:
         for each in recordings
     )
     headings = ("Name", "Data", "Plots", "Vessels", "Without AIS", "Encounters", "Other tracks")
-    return _section("Recordings", "Each has files of its plots, targets and traffic.", _table(headings, rows))
+    return section("Recordings", "Each has files of its plots, targets and traffic.", table(headings, rows))
 
 
 def _cut(listed: int, total: int) -> str:

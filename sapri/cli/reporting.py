@@ -32,11 +32,15 @@ def check_page_path(path: Path) -> None:
 
 
 def write_page(report: dict[str, Any], path: Path) -> None:
-    """Whole, or not at all."""
     from sapri.evaluation.page import page
 
+    write_html(page(report), path)
+
+
+def write_html(page: str, path: Path) -> None:
+    """Whole, or not at all."""
     with file_faults(path, "write"), write_whole(path) as file:
-        file.write(page(report).encode())
+        file.write(page.encode())
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from pipeline.in_process import outputs_of
 from pipeline.messages import End
 from pipeline.stage import Source
 from sapri.chain import radar_chain, up_to
-from sapri.config import RecognitionSettings, load_config
+from sapri.config import Config, RecognitionSettings, load_config
 from sapri.harvest.settings import HarvestSettings
 from sapri.inputs import playlist, replay_settings
 from sapri.taps.live import check_stage
@@ -31,9 +31,7 @@ def play(
     drawn: bool = False,
 ) -> tuple[Origin, Stream]:
     """Refuses bad input at once. No later stage runs, and no configured output is sent or written."""
-    settings = replace(load_config(config), output=OutputSettings(), harvest=HarvestSettings())
-    if model:
-        settings = replace(settings, recognition=RecognitionSettings(model))
+    settings = quiet_settings(config, model)
     files = playlist(paths, stream, pixel_m, start)
     if files.saved and files.saved.origin.stage == stage:
         return files.saved.origin, TapSource(files.saved.path).with_notes()
@@ -44,6 +42,12 @@ def play(
     if files.saved:
         files.saved.check_feeds(stage)
     return Origin.of(stage, settings), _outputs(up_to(graph, stage), stage, source, drawn)
+
+
+def quiet_settings(config: Path | None, model: Path | None) -> Config:
+    """Without the configuration's outputs and harvest."""
+    settings = replace(load_config(config), output=OutputSettings(), harvest=HarvestSettings())
+    return replace(settings, recognition=RecognitionSettings(model)) if model else settings
 
 
 def _outputs(graph: Graph, stage: str, source: Source, drawn: bool) -> Stream:

@@ -47,7 +47,8 @@ class Assessment:
             *findings.false_tracks(tracks, self.on_vessel),
         ]
         has_own_ship = not len(vessels) or np.isfinite(vessels.relative_velocity).any()
-        self._judges_alarms = has_own_ship and not np.isnan(tracks["dangerous"]).any()
+        is_long = scans.end_s - scans.start_s > findings.TIMELY_S
+        self._judges_alarms = is_long and has_own_ship and not np.isnan(tracks["dangerous"]).any()
         if self._judges_alarms:
             self.findings += findings.dangers(vessels, tracks, matched, scans, limits)
             self.findings += findings.false_alarms(vessels, tracks, matched, limits)

@@ -30,7 +30,7 @@ class Holding(_Counts):
 
 @dataclass(frozen=True)
 class Alarms(_Counts):
-    judged_s: float = 0.0  # none without own ship's motion, or without `dangerous`
+    judged_s: float = 0.0  # none in a short run, or without own ship's motion or `dangerous`
     dangers: int = 0
     late: int = 0  # the missed among them
     missed: int = 0
@@ -94,9 +94,9 @@ class Score(_Counts):
             "range_offset_m": _ratio(self.along_m, self.ranged),
             "vessels": self.vessels,
             "scans": self.scans,
-            "duration_s": round(self.duration_s, 1),
+            "duration_s": round(float(self.duration_s), 1),
         }
 
 
 def _ratio(part: float, whole: float) -> float | None:
-    return round(part / whole, 4) if whole else None
+    return round(float(part / whole), 4) if whole else None

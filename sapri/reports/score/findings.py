@@ -20,21 +20,21 @@ class Finding(NamedTuple):
 
 
 def misses(vessels: Vessels, matched: Integers, scans: Scans) -> Iterator[Finding]:
-    for states in _spells(vessels, vessels.in_view, FORGOTTEN_S / scans.turn_s):
+    for states in spells(vessels, vessels.in_view, FORGOTTEN_S / scans.turn_s):
         changes = np.flatnonzero(np.diff(matched[states] < 0, prepend=False, append=False))
         yield from (Finding("miss", states[first:end]) for first, end in changes.reshape(-1, 2))
 
 
 def switches(vessels: Vessels, tracks: States, matched: Integers, scans: Scans) -> Iterator[Finding]:
     """Each has the last state on the old track and the first on the new."""
-    for states in _spells(vessels, vessels.in_view, FORGOTTEN_S / scans.turn_s):
+    for states in spells(vessels, vessels.in_view, FORGOTTEN_S / scans.turn_s):
         held = states[matched[states] >= 0]
         for before in np.flatnonzero(np.diff(tracks.number[matched[held]])):
             yield Finding("switch", held[before : before + 2])
 
 
 def false_tracks(tracks: States, on_vessel: Flags) -> Iterator[Finding]:
-    for states in _spells(tracks, np.ones(len(tracks), bool), np.inf):
+    for states in spells(tracks, np.ones(len(tracks), bool), np.inf):
         if 2 * on_vessel[states].sum() < len(states):
             yield Finding("false_track", states)
 
@@ -45,7 +45,7 @@ def dangers(
     """One for each danger that lasted long enough for an alarm to be late. It lasts until the alarm."""
     warned = np.append(tracks["dangerous"] == 1, False)[matched]
     dangerous = vessels.in_view & _within(vessels, limits, 1 - MARGIN)
-    for states in _spells(vessels, dangerous, FORGOTTEN_S / scans.turn_s):
+    for states in spells(vessels, dangerous, FORGOTTEN_S / scans.turn_s):
         if len(states) * scans.turn_s > TIMELY_S:
             if not warned[states].any():
                 yield Finding("missed_alarm", states)
@@ -60,7 +60,7 @@ def false_alarms(
     may_be = _within(vessels, limits, 1 + MARGIN) | np.isnan(vessels.relative_velocity)
     justified = np.zeros(len(tracks), bool)
     justified[matched[may_be & (matched >= 0)]] = True
-    for states in _spells(tracks, tracks["dangerous"] == 1, 1):
+    for states in spells(tracks, tracks["dangerous"] == 1, 1):
         if not justified[states].any():
             yield Finding("false_alarm", states)
 
@@ -74,7 +74,7 @@ def _within(vessels: Vessels, limits: AlarmSettings, scale: float) -> Flags:
     return np.asarray(closing & (cpa_m < scale * limits.cpa_m) & (tcpa_s < scale * limits.tcpa_s))
 
 
-def _spells(states: States, chosen: Flags, longest_step: float) -> list[Integers]:
+def spells(states: States, chosen: Flags, longest_step: float) -> list[Integers]:
     """The chosen states, split between tracks or vessels, and where they are too many scans apart."""
     index = np.flatnonzero(chosen)
     ends = (np.diff(states.number[index]) != 0) | (np.diff(states.scan[index]) > longest_step)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stages.geometry import DEGREE_M
-from stages.messages import Floats
+from stages.messages import Flags, Floats
 
 Row = Mapping[str, Any]
 Table = NDArray[Any]  # structured; an unknown number or flag is NaN
@@ -33,10 +33,14 @@ def table(rows: Iterable[Row], kind: np.dtype[Any]) -> Table:
     return np.fromiter((tuple(map(row.get, keys)) for row in rows), kind)
 
 
+def is_missing(column: NDArray[Any]) -> Flags:
+    return np.asarray(column == np.array(None))
+
+
 def identities(truth: Table) -> NDArray[Any]:
     known = truth[IDENTITIES[0]]
     for key in IDENTITIES[1:]:
-        known = np.where(np.equal(known, None), truth[key], known)  # type: ignore[call-overload]
+        known = np.where(is_missing(known), truth[key], known)
     return known
 
 

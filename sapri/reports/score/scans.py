@@ -11,6 +11,7 @@ from sapri.reports.score.rows import Plane, Table, Vectors, identities, polar
 from stages.messages import Flags, Floats, Integers
 
 SHORTEST_TURN_S, USUAL_TURN_S, LONGEST_TURN_S = 0.5, 2.5, 15.0
+LAST_TURN_S = 3.0  # of a run: the antenna may not have passed a track again
 LONGEST_GAP_S = 400.0  # in the truth: two AIS reports of a ship at anchor, and some slack
 BASELINE_S = 10.0  # for a velocity from positions
 MOST_STATES = 20_000_000
@@ -23,7 +24,7 @@ class Scans(NamedTuple):
 
     @property
     def total(self) -> int:
-        return round((self.end_s - self.start_s) / self.turn_s) + 1
+        return int((self.end_s - self.start_s) / self.turn_s + 0.1) + 1  # the times are rounded
 
     def time_s(self, scan: Integers) -> Floats:
         return self.start_s + scan * self.turn_s

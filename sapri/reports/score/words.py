@@ -5,10 +5,13 @@ from typing import Any
 Figures = dict[str, Any]
 
 ALIGNED_DEG, ALIGNED_M = 1.0, 50.0
+SHORT_SCANS, FEW_HELD = 20, 0.25
+ALIGN = "Given AIS, `sapri align` finds the corrections of bearing and range."
 AIS_NOTE = (
-    "AIS is incomplete truth. Buoys and boats without AIS count as false tracks here, and so add to GOSPA "
-    "and to the false alarms: those figures are upper bounds. A vessel that is too small or too far to give "
-    "an echo counts as missed. One on or behind what the video shows as land is out of view."
+    "Of {ais_vessels:,} AIS vessels, {ais_vessels_in_reach:,} came within reach and {vessels:,} into view. "
+    "One on or behind what the video shows as land is out of view; one too small to give an echo counts as "
+    "missed. Buoys and boats without AIS count as false tracks, so false tracks, false alarms and GOSPA are "
+    "upper bounds."
 )
 
 
@@ -68,19 +71,16 @@ def confusion(figures: Figures) -> list[tuple[str, ...]]:
 
 
 def notes(figures: Figures) -> list[str]:
-    said = []
-    if figures["truth"] == "ais":
-        said.append(AIS_NOTE)
-    if figures["scans"] < 25:
-        said.append("The run is short: a track takes some turns to start, and more to find its motion.")
-    if figures["held"] is not None and figures["held"] < 0.25:
-        said.append("Few vessels are held. Check the clocks, the heading, and the origin of north and east.")
-    if (
-        abs(figures["bearing_offset_deg"] or 0) > ALIGNED_DEG
-        or abs(figures["range_offset_m"] or 0) > ALIGNED_M
-    ):
+    said = [AIS_NOTE.format(**figures)] if figures["truth"] == "ais" else []
+    offsets = (figures["bearing_offset_deg"] or 0) / ALIGNED_DEG, (figures["range_offset_m"] or 0) / ALIGNED_M
+    if figures["scans"] < SHORT_SCANS:
         said.append(
-            "The tracks are offset from the vessels, perhaps by more than is shown, since the furthest match "
-            "nothing. On a recording with AIS, `sapri align` measures that and gives the correction."
+            "The run is too short to judge by: a track takes some turns to start and to find its motion."
+        )
+    elif figures["held"] is not None and figures["held"] < FEW_HELD:
+        said.append(f"Few vessels are held. Check the clocks, the heading and the position. {ALIGN}")
+    elif max(map(abs, offsets)) > 1:
+        said.append(
+            f"The tracks are offset, probably by more than is shown: the worst match nothing. {ALIGN}"
         )
     return said
