@@ -113,7 +113,7 @@ def _part(found: Assessment, part: _Part, faults: list[Finding]) -> str:
             listed[finding.kind].append([f'<button data-mark="{number}">{name}</button>', *cells])
     own = (vessels.place - vessels.offset)[shown][np.unique(vessels.scan[shown], return_index=True)[1]]
     drawn = [
-        *reversed(marks),
+        *marks,
         *lines(vessels, shown & ~vessels.in_view, "unseen"),
         *lines(vessels, shown & vessels.in_view, "truth"),
         *lines(tracks, tracked & found.on_vessel, "track"),
@@ -153,7 +153,7 @@ def _ground(found: Assessment, mosaic: Mosaic | None, places: Vectors) -> tuple[
         f'scale({side_m:.0f})" x="-.5" y="-.5" width="1" height="1" '
         f'href="data:image/jpeg;base64,{base64.b64encode(mosaic.jpeg).decode()}"/>'
     )
-    return _view(centre, 0.85 * side_m), picture
+    return _view(centre, side_m), picture
 
 
 def _view(centre: complex, side_m: float) -> str:
