@@ -14,6 +14,7 @@ import numpy as np
 
 from stages.common.rows import Row, Table, joined
 from stages.compiled import compiled
+from stages.segmentation.memory.tune import NOW,T
 from stages.messages import Flags, Floats, Plots
 
 TURNS = 8
@@ -21,77 +22,42 @@ NEIGHBOURS_PER_TURN = 1.5  # more than one, so that a target's own plots never m
 WEAKEST_RIVAL = 0.5  # of a plot's strength
 FARTHEST_M = 2000.0  # that neighbours are sought
 
-# A ship that fills this angle is near and strong enough to paint ghosts:
-GHOSTING_DEG = 10.0
-MULTIPLES = 4  # of her range, where the pulse has gone to and fro between her and own ship
-SIDE_LOBE_DEG = 45.0
-SIDE_LOBE_STRENGTH = 0.3  # the most, as a share of hers
-RUN_M = 20.0  # that she may have moved in a turn
-USUAL_LENGTH_M = 40.0  # where plots come without an extent
 
 
 class Sighting(Row):
     range_m: float
     place: complex  # north + i east
-    depth_m: float
-    width_deg: float
     strength: float
-    fixed: bool
 
 
 class RecentPlots:
     def __init__(self) -> None:
         self._turns: deque[Table] = deque(maxlen=TURNS)
-        self._turn = [np.empty(0, Sighting.dtype)]
-        self._passing = self._ghosting = self._turn[0]
+        self._earlier = np.empty(0, Sighting.dtype)
+        self._turn = [self._earlier]
 
-    def judge(self, plots: Plots) -> Plots:
-        """Fill in `clutter` and `ghost`, from whole turns only: how a turn is cut up does not matter."""
-        columns = (
-            plots.range_m,
-            plots.bearing_deg,
-            plots.depth_m,
-            plots.width_deg,
-            plots.strength,
-            plots.fixed,
-        )
-        sightings = np.empty(len(plots), Sighting.dtype)
-        _fill(sightings, np.array(columns, float))
-        self._turn.append(sightings)
-        clutter = _density(sightings, self._passing, len(self._turns))
-        return replace(plots, clutter=clutter, ghost=_are_ghosts(sightings, self._ghosting))
+    def clutter(self, range_m: Floats, bearing_deg: Floats, strength: Floats, fixed: Flags) -> Floats:
+        """From whole turns only, so it does not matter how a turn is cut up."""
+        sightings = np.empty(len(range_m), Sighting.dtype)
+        sightings["range_m"], sightings["strength"] = range_m, strength
+        sightings["place"] = range_m * np.exp(1j * np.radians(bearing_deg))
+        self._turn.append(sightings[~fixed])
+        return _density(sightings, self._earlier, len(self._turns), NOW[0])
 
     def next_turn(self) -> None:
-        turn = joined(self._turn)
-        self._turn = [turn[:0]]
-        self._turns.append(turn[~turn["fixed"]])
-        passing = joined(list(self._turns))
-        self._passing = passing.take(passing["range_m"].argsort(kind="stable"))
-        self._ghosting = turn[turn["width_deg"] >= GHOSTING_DEG]
+        self._turns.append(joined(self._turn))
+        earlier = joined(list(self._turns))
+        self._turn, self._earlier = [earlier[:0]], earlier.take(earlier["range_m"].argsort(kind="stable"))
 
 
 @compiled
-def _fill(sightings: Table, columns: Floats) -> None:
-    for index, each in enumerate(sightings):
-        range_m, bearing_deg, depth_m, width_deg, strength, fixed = columns[:, index]
-        if math.isnan(strength):
-            depth_m, width_deg, strength = (
-                USUAL_LENGTH_M,
-                math.degrees(math.atan2(USUAL_LENGTH_M, range_m)),
-                1,
-            )
-        each.range_m, each.place = range_m, cmath.rect(range_m, math.radians(bearing_deg))
-        each.depth_m, each.width_deg, each.strength, each.fixed = depth_m, width_deg, strength, fixed > 0
-
-
-@compiled
-def _density(sightings: Table, earlier: Table, turns: int) -> Floats:
+def _density(sightings: Table, earlier: Table, turns: int, t) -> Floats:
     """Per square metre and turn; NaN in the first turn. `earlier` is in the order of range."""
     density = np.full(len(sightings), np.nan)
     nearest = np.empty(int(NEIGHBOURS_PER_TURN * turns) + 1)  # squared distances, rising
     for index in range(len(sightings) if turns else 0):
         plot = sightings[index]
-        nearest[:] = FARTHEST_M**2
+        nearest[:] = (FARTHEST_M + plot.range_m)**2
         outer = np.searchsorted(earlier.range_m, plot.range_m)
         inner = outer - 1
         while True:
@@ -105,27 +71,10 @@ def _density(sightings: Table, earlier: Table, turns: int) -> Floats:
                 other, outer = earlier[outer], outer + 1
             offset = other.place - plot.place
             square = offset.real**2 + offset.imag**2
-            if square < nearest[-1] and other.strength >= WEAKEST_RIVAL * plot.strength:
+            if square < nearest[-1] and not other.strength < t.rival * plot.strength:
                 rank = len(nearest) - 1
                 while rank and nearest[rank - 1] > square:
                     nearest[rank], rank = nearest[rank - 1], rank - 1
                 nearest[rank] = square
         density[index] = len(nearest) / turns / (math.pi * nearest[-1] + 1)
     return density
-
-
-@compiled
-def _are_ghosts(sightings: Table, ships: Table) -> Flags:
-    ghost = np.zeros(len(sightings), np.bool_)
-    for index, plot in enumerate(sightings):
-        for ship in ships:
-            multiple = round(plot.range_m / (ship.range_m + 1))
-            off_m = abs(plot.range_m - multiple * ship.range_m)
-            if 1 <= multiple <= MULTIPLES and off_m <= multiple * (ship.depth_m / 2 + RUN_M):
-                off_deg = abs(math.degrees(cmath.phase(plot.place * ship.place.conjugate())))
-                if multiple == 1:
-                    is_weak = plot.strength < SIDE_LOBE_STRENGTH * ship.strength
-                    ghost[index] |= is_weak and off_deg < ship.width_deg / 2 + SIDE_LOBE_DEG
-                else:
-                    ghost[index] |= off_deg < ship.width_deg / 2
-    return ghost

@@ -55,23 +55,24 @@ class Plotter:
         blobs = cut_out(video, optics.full_scale, runs, owners, len(extents))
         columns, spacing = locate(blobs, spokes, optics.start_m, optics.cell_m)
         time_s, range_m, angle_deg, heading_deg, depth_m, width_deg, bearing_deg, north_m, east_m = columns
+        fixed, ashore, rate = self.memory.recall(north_m + 1j * east_m + range_m * np.exp(1j * np.radians(bearing_deg)))
+        ashore |= blobs.box[:, 3] >= video.shape[1]
+        extents["alone"] &= ~ashore
         land, clipped, bang, length, doppler = _describe(
             extents, blobs.box, columns, len(video), optics, self._resolution.votes, reach_m
         )
-        fixed, ashore, rate = self.memory.recall(north_m + 1j * east_m + range_m * np.exp(1j * np.radians(bearing_deg)))
-        ashore |= blobs.box[:, 3] >= video.shape[1]
         strength = extents["strength"] / optics.full_scale * optics.cell_m * width_deg / (blobs.box[:, 2] - blobs.box[:, 0])
         plots = Plots(
-            time_s, range_m, angle_deg, heading_deg % 360, depth_m, width_deg, land, clipped, length, doppler, fixed, ashore, strength, rate, land
+            time_s, range_m, angle_deg, heading_deg % 360, depth_m, width_deg, land, clipped, length, doppler, fixed, ashore, strength, rate
         )
         patches = Patches(blobs.shape, spacing, blobs.background, blobs.values, blobs.mask)
         dropped = bang | self.sieve.masks(time_s, range_m, plots.heading_deg, bearing_deg)
         if dropped.any():
             plots, patches = select(plots, patches, ~dropped)
-        judged = self.recent.judge(plots)
+        clutter = self.recent.clutter(plots.range_m, plots.bearing_deg, plots.strength, plots.fixed)
         place = NOW[0].place * plots.clutter * plots.ashore / (plots.depth_m * np.radians(plots.width_deg) * plots.range_m + 1)
         from dataclasses import replace
-        return replace(judged, clutter=judged.clutter + place), patches
+        return replace(plots, clutter=clutter + place), patches
 
 
 @compiled

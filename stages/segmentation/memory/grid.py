@@ -78,7 +78,7 @@ def square_of(grid: Grid, place: complex) -> tuple[int, int]:
 
 
 @compiled
-def learn(grid: Grid, own: complex, reach_m: float, swept: Flags) -> None:
+def learn(grid: Grid, own: complex, reach_m: float, swept: Flags, memory: int) -> None:
     """Take in the turn that is complete. `swept` tells which degrees of bearing it has shown."""
     own, reach = own / grid.square_m - grid.corner - (0.5 + 0.5j), reach_m / grid.square_m
     for top in range(0, len(grid.rate), BLOCK):
@@ -90,7 +90,7 @@ def learn(grid: Grid, own: complex, reach_m: float, swept: Flags) -> None:
                 for row in range(np.uint64(top), np.uint64(top + BLOCK)):
                     room = reach**2 - (row - own.real) ** 2
                     for column in range(np.uint64(left), np.uint64(left + BLOCK)):
-                        looks = min(grid.looks[row, column] + 1, MEMORY_TURNS)
+                        looks = min(grid.looks[row, column] + 1, memory)
                         grid.looks[row, column] = looks * ((column - own.imag) ** 2 < room)
                 if grid.active[block]:
                     _learn_block(grid, top, left)

@@ -12,7 +12,7 @@ from stages.messages import Flags, Floats, Shore, Video
 from stages.segmentation.detection import Runs
 from stages.segmentation.memory import spokes as by_spoke
 from stages.segmentation.memory.grid import BEARINGS, Grid, carry_over, centred_corner, learn, new_grid, square_of
-from stages.segmentation.memory.land import LAND, SHADOW, find_land, shore_m
+from stages.segmentation.memory.land import LAND, SHADOW, find_land
 from stages.segmentation.memory.spokes import Fit, Known
 from stages.segmentation.memory.tune import NOW
 from stages.segmentation.polar import EAST, HEADING, NORTH, TIME
@@ -42,7 +42,7 @@ class Memory:
     def next_turn(self, spoke: Floats, optics: Optics) -> Shore:
         grid, _, swept = self._known
         self._own = own = complex(spoke[NORTH], spoke[EAST])
-        learn(grid, own, self._scale[0], swept)
+        learn(grid, own, self._scale[0], swept, int(NOW[0].memory))
         if centred_corner(own / grid.square_m, len(grid.rate)) != grid.corner:
             old, grid = grid, new_grid(*self._scale, own)
             carry_over(old, grid)
@@ -52,19 +52,9 @@ class Memory:
         return _recall(self._known, places)
 
     def _survey(self, grid: Grid, optics: Optics) -> Floats:
-        rings = math.ceil(self._scale[0] / grid.square_m)
-        picture = find_land(grid, self._own, rings, optics, NOW[0])
-        ashore = by_spoke.spread_over(grid, self._own, picture, _polar(rings), NOW[0])
+        ashore, shore_m = find_land(grid, self._own, optics, NOW[0])
         self._known = Known(grid, ashore, np.zeros(BEARINGS, bool))
-        return shore_m(picture, grid.square_m)
-
-
-@cache
-def _polar(rings: int) -> NDArray[np.int32]:
-    steps = np.arange(-rings - 16, rings + 16)
-    offsets = steps[:, None] + 1j * steps
-    bearing = np.angle(offsets, deg=True).__mod__(360).astype(np.int32) % BEARINGS
-    return bearing * rings + np.minimum(abs(offsets), rings - 1).astype(np.int32)
+        return shore_m
 
 
 @compiled

@@ -124,24 +124,3 @@ def _fit(known: Known, fit: Fit, runs: Runs, own: complex, bearing_deg: float, t
             slope_squared, pull = slope_squared + slope**2, pull + slope * (is_lit - grid.rate[square])
     fit.variance /= 1 + fit.variance * slope_squared / t.misfit
     fit.error_deg += fit.variance * pull / t.misfit
-
-
-@compiled
-def spread_over(grid: Grid, own: complex, picture: Bytes, polar: np.ndarray, t: T) -> Bytes:
-    side = len(grid.rate)
-    ashore = np.zeros((side, side), np.uint8)
-    row0, column0 = square_of(grid, own)
-    half = len(polar) // 2
-    flat = picture.ravel()
-    for row in range(max(row0 - half, 0), min(row0 + half, side)):
-        for column in range(max(column0 - half, 0), min(column0 + half, side)):
-            ashore[row, column] = flat[polar[row - row0 + half, column - column0 + half]]
-    out = ashore.copy()
-    m = int(t.margin)
-    for row in range(m, side - m):
-        for column in range(m, side - m):
-            if ashore[row, column] == LAND:
-                for a in range(row - m, row + m + 1):
-                    for b in range(column - m, column + m + 1):
-                        out[a, b] = max(out[a, b], SHADOW)
-    return out

@@ -2,13 +2,29 @@ from typing import NamedTuple
 
 
 class T(NamedTuple):
-    steady: float = 0.4
+    steady: float = 0.5
     flickering: float = 0.3
     lasting: float = 0.5
-    gap_pulses: float = 1.0
+    gap_pulses: float = 0.5
     gap_beams: float = 0.5
-    spread: float = 0.9
-    shadow: float = 10.0
+    gap_m: float = 20.0
+    pulses: float = 3.0
+    beams: float = 2.5
+    point_deg: float = 8.0
+    breadth_m: float = 100.0
+    side: float = 0.1
+    side_deg: float = 45.0
+    ghost_deg: float = 10.0
+    ghost_m: float = 150.0
+    multiple: float = 0.7
+    rival: float = 0.5
+    memory: float = 48.0
+    boat_m: float = 20.0
+    boat_area: float = 1.0
+    margin_m: float = 8.0
+    spread: float = 8.0
+    mole_m: float = 100.0
+    shadow: float = 6.0
     hidden: float = 0.4
     brighter: float = 2.0
     wander_deg: float = 1.0

@@ -42,7 +42,7 @@ def reach_m(track: Track, p: Parameters) -> complex:
 @compiled
 def births(plot: Plot, p: Parameters) -> float:
     """New targets per square metre and turn: as many in each doubling of range, so the scale does not matter."""
-    return p.births / (plot.range_m + plot.extent.real) ** 2
+    return p.births / (plot.range_m + p.births_m) ** 2
 
 
 @compiled
@@ -69,9 +69,9 @@ def gate(
             likelihood = measure(track, plot, place, pair.measurement, 0.0, p) * echo.resemblance(
                 track.echo, plot, p
             )
-            free = (1 - plot.explained) * (not plot.ghost or track.status == TRACKING or track.manual)
+            free = 1 - plot.explained
             pair.plot = index
-            pair.weight = free * detection * likelihood / (1 - detection) / (plot.clutter + births(plot, p))
+            pair.weight = free * detection * likelihood / (1 - detection) / (p.clutter * plot.clutter + births(plot, p))
             if pair.weight > LEAST_WEIGHT or plot.within != -1:
                 count += count - firsts[number] < MOST_PLOTS
         firsts[number + 1] = count

@@ -10,7 +10,7 @@ from stages.common.rows import Row, Table
 from stages.compiled import compiled
 from stages.messages import ACQUIRING, LOST, TRACKING, UNDECIDED, UNDER_WAY, Floats, Integers
 from stages.navigation import Motion
-from stages.tactical.tracking import association, echo, existence, imm, motion_state, resolution, voting
+from stages.tactical.tracking import association, compass, echo, existence, ghosts, imm, motion_state, resolution, voting
 from stages.tactical.tracking.antenna import Beam, own_place
 from stages.tactical.tracking.parameters import Parameters
 from stages.tactical.tracking.plots import NOBODY, Plot, locate
@@ -29,6 +29,7 @@ class Rules(NamedTuple):
 
 
 class Tally(Row):
+    compass: compass.Compass
     tracks: int
     last_id: int
     targets: int
@@ -50,18 +51,18 @@ def cycle(
     """`plots` are in the order of range. Returns the tracks to report, and how many plots wait on."""
     tracks = table[: tally.tracks]
     locate(plots, own)
-    rows, near = _predict(tracks, plots, beam, own, p)
+    rows, near = _predict(tracks, tally, plots, beam, own, p)
     resolution.join_parts(tracks, rows, plots, near)
     pairs, firsts = association.gate(tracks, rows, plots, near, p)
     association.associate(pairs, firsts, len(plots))
-    reports = _update(tracks, evidence, tally, rows, plots, pairs, firsts, beam, rules, p)
+    reports = _update(tracks, evidence, tally, rows, plots, pairs, firsts, beam, own, rules, p)
     _end(tracks, evidence, tally, rows)
     return reports, _start(table, evidence, tally, plots, beam, p)
 
 
 @compiled
 def _predict(
-    tracks: Table, plots: Table, beam: Beam, own: Motion, p: Parameters
+    tracks: Table, tally: Tally, plots: Table, beam: Beam, own: Motion, p: Parameters
 ) -> tuple[Integers, Integers]:
     """The rows of the tracks that the beam has come near, and the span of the plots near each in range."""
     rows, near, count = np.empty(len(tracks), np.int64), np.empty((len(tracks), 2), np.int64), 0
@@ -73,7 +74,7 @@ def _predict(
             continue
         if not track.predicted:
             before[0], track.predicted = track, True
-            wander = echo.wander(track.echo, p)
+            wander = echo.wander(track.echo, compass.wander_rad(tally.compass, p), p)
             imm.predict(track.imm, track.due_s, echo.hull_m(track.echo), wander, p, before[0].imm)
             existence.predict(track.existence, p)
         range_m, reach = abs(track.imm.place - own_place(own, track.due_s)), association.reach_m(track, p)
@@ -114,6 +115,7 @@ def _update(
     pairs: Table,
     firsts: Integers,
     beam: Beam,
+    own: Motion,
     rules: Rules,
     p: Parameters,
 ) -> Table:
@@ -129,16 +131,19 @@ def _update(
         track.passed, track.predicted = track.due, False
         if merged >= 0:
             imm.update(track.imm, pairs[merged : merged + 1], p)
-            track.merged = 1 if pairs[merged].probability > 0.8 else track.merged + 1
+            track.merged = 1 if pairs[merged].measurement.probability else track.merged + 1
             plots[pairs[merged].plot].explained = 1.0
         else:
             _take(track, evidence[row], tally, plots, pairs[firsts[number] : firsts[number + 1]], p)
         track.motion = motion_state.judge(track.motion, track.imm, track.due_s - track.born_s, p)
+        if existence.of_target(track.existence) > 0.3 and (track.status != TRACKING or track.hits < p.ghost_plots):
+            track.judged += 1
+            track.ghost += (ghosts.is_ghost(track, tracks, own, p) - track.ghost) / min(track.judged, p.ghost_memory)
         if _review(track, tally, beam, rules, p):
             reports[count], count = track, count + 1
     for plot in plots:
         if plot.within != NOBODY:
-            plot.ghost = True  # a part of a known echo starts no track
+            plot.is_part = True  # a part of a known echo starts no track
     return reports[:count]
 
 
@@ -152,6 +157,8 @@ def _take(track: Track, evidence: Floats, tally: Tally, plots: Table, pairs: Tab
     for pair in pairs:
         pair.measurement.probability = pair.probability / exists
         plots[pair.plot].explained = min(plots[pair.plot].explained + pair.probability, 1.0)
+    if track.status == TRACKING and detected > 0.9:
+        compass.learn(tally.compass, track, pairs[best].measurement, plots[pairs[best].plot], p)
     imm.update(track.imm, pairs, p)
     track.merged = 0
     if detected / exists < 0.5:
@@ -175,8 +182,9 @@ def _take(track: Track, evidence: Floats, tally: Tally, plots: Table, pairs: Tab
 def _review(track: Track, tally: Tally, beam: Beam, rules: Rules, p: Parameters) -> bool:
     """Confirm the track, or end it. Returns whether it is to be reported."""
     probability = existence.of_target(track.existence)
-    is_land = track.ashore > 0.5 and track.motion != UNDER_WAY and not track.manual
-    if track.misses > rules.coast_turns or track.merged > MERGED_COASTS * rules.coast_turns:
+    moves = track.motion == UNDER_WAY and (track.id > 0 or echo.has_left(track.echo, track.origin, track.imm.place, p))
+    is_land = ((track.ashore > 0.5 and not moves) or track.ghost > 0.5) and not track.manual
+    if track.misses > rules.coast_turns or track.merged > min(MERGED_COASTS * rules.coast_turns, track.hits):
         track.status = LOST
     elif track.manual:
         track.existence.visible += max(REPORTED - probability - track.existence.spike, 0.0)
@@ -210,7 +218,7 @@ def _start(table: Table, evidence: Floats, tally: Tally, plots: Table, beam: Bea
         if beam.phase < plot.phase + PLOT_WAIT and not beam.whole_scan:
             if plot.explained < 1 - ENDED:
                 plots[waiting], waiting = plot, waiting + 1
-        elif plot.explained < 0.5 and not plot.ghost:
+        elif plot.explained < 0.5 and not plot.is_part:
             if tally.tracks == len(table):
                 tally.plots_over_capacity += 1
             else:
@@ -225,15 +233,16 @@ def start_track(track: Track, plot: Plot, tally: Tally, p: Parameters) -> None:
     track.id, track.status, track.hits, track.misses, track.merged = 0, ACQUIRING, 1, 0, 0
     track.manual, track.silent_until_s, track.ashore = False, -math.inf, plot.ashore
     track.passed, track.due_s, track.predicted = plot.phase, plot.time_s, False
+    track.ghost, track.judged = 0.0, 0
     track.label, track.confidence, track.voters = -1, math.nan, 0.0
-    existence.start(track.existence, 1 - plot.explained, association.births(plot, p), plot.clutter, p)
+    existence.start(track.existence, 1 - plot.explained, association.births(plot, p), p.clutter * plot.clutter, p)
     _begin(track, plot, tally, p)
 
 
 @compiled
 def _begin(track: Track, plot: Plot, tally: Tally, p: Parameters) -> None:
-    track.motion, track.born_s = UNDECIDED, plot.time_s
+    track.motion, track.born_s, track.origin = UNDECIDED, plot.time_s, plot.place
     echo.start(track.echo, plot, tally.scatter, p)
     imm.start(
-        track.imm, plot.time_s, plot.place, echo.noise(track.echo, plot, p), echo.wander(track.echo, p), p
+        track.imm, plot.time_s, plot.place, echo.noise(track.echo, plot, p), echo.wander(track.echo, compass.wander_rad(tally.compass, p), p), p
     )

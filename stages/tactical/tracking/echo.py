@@ -46,9 +46,9 @@ def noise(echo: Echo, plot: Plot, p: Parameters) -> Covariance:
 
 
 @compiled
-def wander(echo: Echo, p: Parameters) -> Covariance:
+def wander(echo: Echo, compass_rad: float, p: Parameters) -> Covariance:
     """The bright spot roams over the hull, and the compass strays."""
-    hull, compass_m = p.wander_per_extent * echo.extent, math.radians(p.wander_deg) * echo.range_m
+    hull, compass_m = p.wander_per_extent * echo.extent, compass_rad * echo.range_m
     return kalman.rotated(hull.real**2, hull.imag**2 + compass_m**2, echo.direction)
 
 
@@ -70,6 +70,12 @@ def touches(echo: Echo, place: complex, plot: Plot) -> bool:
     """Whether the plot would run into this echo, if that lay at this place."""
     apart, reach = (plot.place - place) * plot.direction.conjugate(), (echo.extent + plot.extent) / 2
     return (apart.real / reach.real) ** 2 + (apart.imag / reach.imag) ** 2 < 1
+
+
+@compiled
+def has_left(echo: Echo, origin: complex, place: complex, p: Parameters) -> bool:
+    apart = (place - origin) * echo.direction.conjugate()
+    return (apart.real / echo.extent.real) ** 2 + (apart.imag / echo.extent.imag) ** 2 > p.left**2
 
 
 @compiled

@@ -163,6 +163,16 @@ def spread_of(imm: Imm, first: int) -> Covariance:
 
 
 @compiled
+def innovation(imm: Imm, measurement: Measurement) -> tuple[complex, Covariance]:
+    """Averaged over the modes, with its covariance."""
+    mean, covariance = 0j, (0.0, 0.0, 0.0)
+    for mode in range(MODES):
+        own, spread, _ = _innovation(imm, mode, measurement)
+        mean, covariance = mean + imm.probability[mode] * own, kalman.summed(covariance, spread, imm.probability[mode])
+    return mean, covariance
+
+
+@compiled
 def _slowness(imm: Imm, mode: int, p: Parameters) -> float:
     """How well the mode's velocity fits a target that is about to stop, from 0 to 1."""
     creep = p.creep_mps**2

@@ -36,6 +36,21 @@ class Parameters(NamedTuple):
     spike_survival: float = 0.3
     spike_share: float = 0.3
     births: float = 0.01
+    births_m: float = 500.0
+    ghost_plots: float = 20.0
+    left: float = 1.0
+    compass_gain: float = 3.0
+    ghost_deg: float = 8.0
+    ghost_m: float = 80.0
+    ghost_depth: float = 0.6
+    ghost_sigmas: float = 2.5
+    ghost_mps: float = 0.3
+    ghost_memory: float = 8.0
+    side_rest: float = 0.08
+    clutter: float = 1.0
+    side_widths: float = 4.0
+    multiple_widths: float = 0.7
+    side_strength: float = 0.25
     confirmation: float = 0.995
 
     # Motion state.

@@ -52,6 +52,7 @@ def share_merged(
     Such a track is measured by the edges of the merged echo that are hers, so the tracks are not drawn together.
     """
     shared, sharers = np.full(len(rows), -1), np.zeros(len(plots), np.int64)
+    owners, owned = np.zeros(len(plots), np.int64), np.full(len(plots), -1.0)
     low, high = np.zeros((2, len(plots)), np.complex128)
     for number, row in enumerate(rows):
         track, elsewhere = tracks[row], 0.0
@@ -66,6 +67,8 @@ def share_merged(
         if shared[number] >= 0:
             index = pairs[shared[number]].plot
             near, far = _edges(track, plots[index])
+            if pairs[shared[number]].probability > owned[index]:
+                owners[index], owned[index] = row, pairs[shared[number]].probability
             if sharers[index]:
                 near = complex(min(near.real, low[index].real), min(near.imag, low[index].imag))
                 far = complex(max(far.real, high[index].real), max(far.imag, high[index].imag))
@@ -75,11 +78,13 @@ def share_merged(
             continue
         track, pair = tracks[row], pairs[shared[number]]
         plot, (near, far) = plots[pair.plot], _edges(track, plots[pair.plot])
-        if sharers[pair.plot] < 2:
-            shared[number] = -1
-            continue
         first, last = low[pair.plot], high[pair.plot]
-        growth = plot.has_extent * (plot.extent - (last - first)) / 2
+        alone = abs(plot.extent - tracks[owners[pair.plot]].echo.extent)
+        if not (plot.has_extent and abs(plot.extent - (last - first)) < alone and sharers[pair.plot] > 1):
+            pair.measurement.probability = 0.0  # she is hidden in the owner's echo
+            shared[number] = -1 if row == owners[pair.plot] else shared[number]
+            continue
+        growth = (plot.extent - (last - first)) / 2
         sides = complex(
             int(far.real == last.real) - int(near.real == first.real),
             int(far.imag == last.imag) - int(near.imag == first.imag),

@@ -7,6 +7,7 @@ where sectors end.
 import cmath
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import structlog
@@ -109,7 +110,8 @@ class Tracker(Stage):
         if self._judges_clutter:
             if sweep.turns // 1 != self._antenna.sweep.turns // 1:
                 self._recent.next_turn()
-            plots = self._recent.judge(plots)
+            clutter = self._recent.clutter(plots.range_m, plots.bearing_deg, plots.strength, plots.fixed)
+            plots = replace(plots, clutter=clutter)
         swept = self._antenna.advance(sweep, self._plane.heading_deg)
 
         beam = self._antenna.beam(self._whole_scans)

@@ -14,10 +14,13 @@ class Track(Row):
     status: int
     motion: int
     born_s: float
+    origin: complex
     hits: int
     misses: int  # in a row
     merged: int  # turns in a row for which it has shared another's echo
     ashore: float  # the recent share of its plots that were
+    ghost: float
+    judged: int
     manual: bool
     silent_until_s: float  # after it was cancelled
     # The beam:
