@@ -174,6 +174,9 @@ class Plots(Record):
     ashore: Flags  # on land or in its shadow, where only what moves is a target
     strength: Floats  # depth times width in degrees, summed over its cells by their share of full scale
     clutter: Floats  # false plots about as strong to be expected there, per square metre and turn
+    lasting: Floats
+    afloat: Floats
+    rate: Floats
 
     @classmethod
     def of(cls, time_s: Floats, **known: Any) -> "Plots":

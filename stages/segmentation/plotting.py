@@ -3,7 +3,6 @@
 import numpy as np
 
 from pipeline.messages import Message
-from stages.common.clutter import RecentPlots
 from stages.compiled import compiled
 from stages.messages import Flags, Floats, Frame, Integers, Patches, Plots, Video
 from stages.segmentation.detection import Runs
@@ -26,7 +25,7 @@ BANG_M = 30.0  # a ring within this range is the transmitter's
 class Plotter:
     def __init__(self, settings: PlotSettings, least_cells: int, site: tuple[float, float] | None) -> None:
         self.sieve = Sieve(settings, site)
-        self.memory, self.recent = Memory(), RecentPlots()
+        self.memory = Memory()
         self._least_cells = least_cells
         self._resolution = Resolution(settings)
         self._reach_m, self.turn_end_deg = 0.0, np.inf
@@ -44,7 +43,6 @@ class Plotter:
 
     def next_turn(self, spoke: Floats, optics: Optics) -> Message:
         self.turn_end_deg += 360 * ((spoke[TRAVEL] - self.turn_end_deg) // 360 + 1)
-        self.recent.next_turn()
         return self.memory.next_turn(spoke, optics)
 
     def plot(
@@ -55,7 +53,7 @@ class Plotter:
         blobs = cut_out(video, optics.full_scale, runs, owners, len(extents))
         columns, spacing = locate(blobs, spokes, optics.start_m, optics.cell_m)
         time_s, range_m, angle_deg, heading_deg, depth_m, width_deg, bearing_deg, north_m, east_m = columns
-        fixed, ashore, rate = self.memory.recall(north_m + 1j * east_m + range_m * np.exp(1j * np.radians(bearing_deg)))
+        fixed, ashore, rate, lasting, afloat = self.memory.recall(north_m + 1j * east_m, range_m * np.exp(1j * np.radians(bearing_deg)), depth_m + 1j * range_m * np.radians(width_deg), 255 * extents["peak"] / optics.full_scale, optics)
         ashore |= blobs.box[:, 3] >= video.shape[1]
         extents["alone"] &= ~ashore
         land, clipped, bang, length, doppler = _describe(
@@ -63,16 +61,15 @@ class Plotter:
         )
         strength = extents["strength"] / optics.full_scale * optics.cell_m * width_deg / (blobs.box[:, 2] - blobs.box[:, 0])
         plots = Plots(
-            time_s, range_m, angle_deg, heading_deg % 360, depth_m, width_deg, land, clipped, length, doppler, fixed, ashore, strength, rate
+            time_s, range_m, angle_deg, heading_deg % 360, depth_m, width_deg, land, clipped, length, doppler, fixed, ashore, strength, rate, lasting, afloat, rate
         )
         patches = Patches(blobs.shape, spacing, blobs.background, blobs.values, blobs.mask)
         dropped = bang | self.sieve.masks(time_s, range_m, plots.heading_deg, bearing_deg)
         if dropped.any():
             plots, patches = select(plots, patches, ~dropped)
-        clutter = self.recent.clutter(plots.range_m, plots.bearing_deg, plots.strength, plots.fixed)
-        place = NOW[0].place * plots.clutter * plots.ashore / (plots.depth_m * np.radians(plots.width_deg) * plots.range_m + 1)
         from dataclasses import replace
-        return replace(plots, clutter=clutter + place), patches
+        area = plots.depth_m * np.radians(plots.width_deg) * plots.range_m + 1
+        return replace(plots, clutter=0 * area, afloat=plots.afloat / area, lasting=plots.lasting / area, rate=plots.clutter * plots.ashore / area), patches
 
 
 @compiled

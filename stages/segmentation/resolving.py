@@ -24,7 +24,7 @@ from stages.segmentation.parts import (
     unite,
 )
 from stages.segmentation.resolution import Optics
-from stages.segmentation.splitting import bright_core, find_cut, side
+from stages.segmentation.splitting import bright_core, find_cut, main_lobe, side
 
 HULL_GAP_M, HULL_GAP_SHARE = 25.0, 0.5  # the longest gap in a hull, and as a share of its longer part
 CRUMB_SHARE = 0.05  # of a neighbour's cells
@@ -50,7 +50,8 @@ def resolve(runs: Runs, groups: Integers, view: View, least_cells: int) -> tuple
             for index in range(ends[-1], len(parts)):
                 if len(parts[index]) >= FEWEST_RUNS_ROUND_CORE:
                     survey(parts[index], view, scratch[0])
-                    _add_parts(bright_core(parts[index], scratch[0], view), view, scratch[0], parts)
+                    core = bright_core(parts[index], scratch[0], view)
+                    _add_parts(core if len(core) else main_lobe(parts[index], scratch[0], view), view, scratch[0], parts)
             ends.append(len(parts))
             begin = end
     extents, owner, total = np.empty(len(parts), EXTENT), np.empty(len(parts), np.int64), 0

@@ -16,6 +16,7 @@ from stages.segmentation.parts import (
     abeam,
     doppler_of,
     is_land,
+    is_too_large,
     length_m,
 )
 
@@ -27,6 +28,7 @@ PAIR_POINTS, SHORTEST_PAIR_M = 2.0, 45.0
 LEAST_SIDE = 0.5  # of a small echo's extent, on each side of a cut
 DOPPLER_STEP = 0.6  # the change in the mean flag, from -1 to 1, that parts two echoes
 CORE_SIGMAS, CORE_RATIO = 3.5, 1.5
+MAIN_LOBE = 0.6  # of the strongest spoke
 SOLID = 0.7  # of full scale. A weaker cell is not flagged even if it moves
 
 
@@ -144,3 +146,28 @@ def bright_core(runs: Runs, extent: Extent, view: View) -> Runs:
                     count += 1
                 core[count - 1].stop = cell + 1
     return core[:count]
+
+
+@compiled
+def main_lobe(runs: Runs, extent: Extent, view: View) -> Runs:
+    """The strongest spokes of an arc, which is how side lobes draw a large ship close by; often nothing."""
+    video, _, optics = view
+    if not is_land(extent, optics) or is_too_large(0.0, extent.near_m, extent.far_m, optics):
+        return runs[:0]
+    top = runs[0].row
+    sums = np.zeros(runs[-1].row + 1 - top)
+    for run in runs:
+        for cell in range(run.start, run.stop):
+            sums[run.row - top] += video[run.row, cell] - run.background
+    first = last = sums.argmax()
+    least = MAIN_LOBE * sums[first]
+    while first > 0 and sums[first - 1] > least:
+        first -= 1
+    while last < len(sums) - 1 and sums[last + 1] > least:
+        last += 1
+    if not 0 < first < last < len(sums) - 1 or 2 * (last - first) > len(sums):
+        return runs[:0]
+    core = side(side(runs, True, top + first, True), True, top + last + 1, False)
+    for run in core:
+        run.oversize = False
+    return core

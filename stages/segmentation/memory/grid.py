@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stages.compiled import compiled
-from stages.messages import Bytes, Flags, Singles
+from stages.messages import Bytes, Flags, Floats, Singles
 
 MOST_RINGS = 256  # squares from the antenna to the end of the video
 BLOCK = 16  # squares
@@ -78,38 +78,55 @@ def square_of(grid: Grid, place: complex) -> tuple[int, int]:
 
 
 @compiled
-def learn(grid: Grid, own: complex, reach_m: float, swept: Flags, memory: int) -> None:
+def learn(grid: Grid, own: complex, reach_m: float, swept: Flags, memory: int, t) -> None:
     """Take in the turn that is complete. `swept` tells which degrees of bearing it has shown."""
+    sea = _sea_reach(grid, own, t) if t.sea else np.zeros(SECTORS)
     own, reach = own / grid.square_m - grid.corner - (0.5 + 0.5j), reach_m / grid.square_m
     for top in range(0, len(grid.rate), BLOCK):
         for left in range(0, len(grid.rate), BLOCK):
             middle = complex(top + BLOCK / 2, left + BLOCK / 2) - own
             bearing = int(math.degrees(math.atan2(middle.imag, middle.real)) + 360) % BEARINGS
-            block, off = (top // BLOCK, left // BLOCK), abs(middle)
-            if off < reach + BLOCK and swept[bearing]:
-                for row in range(np.uint64(top), np.uint64(top + BLOCK)):
-                    room = reach**2 - (row - own.real) ** 2
-                    for column in range(np.uint64(left), np.uint64(left + BLOCK)):
-                        looks = min(grid.looks[row, column] + 1, memory)
-                        grid.looks[row, column] = looks * ((column - own.imag) ** 2 < room)
-                if grid.active[block]:
-                    _learn_block(grid, top, left)
+            if abs(middle) < reach + BLOCK and swept[bearing]:
+                _learn_block(grid, top, left, own, sea[bearing * SECTORS // BEARINGS], reach, memory)
     grid.now[:] = 0
 
 
+SECTORS = 8
+
+
 @compiled
-def _learn_block(grid: Grid, top: int, left: int) -> None:
+def _sea_reach(grid: Grid, own: complex, t) -> Floats:
+    """How many squares out the sea clutter fills each sector. Unlike a quay, it lies all round."""
+    reach = np.zeros(SECTORS)
+    for sector in range(SECTORS):
+        rays = np.exp(1j * math.tau * (sector + (np.arange(16) + 0.5) / 16) / SECTORS) * grid.square_m
+        surplus = most = 0.0
+        for ring in range(len(grid.now) // 2):
+            for ray in rays:
+                surplus += (grid.now[square_of(grid, own + (ring + 0.5) * ray)] > 0) - t.sea
+            if surplus > most:
+                most, reach[sector] = surplus, ring + 1
+            elif surplus < most - t.sea_gap * len(rays) * t.sea:
+                break
+    return np.minimum(reach, t.upwind * np.sort(reach)[1])
+
+
+@compiled
+def _learn_block(grid: Grid, top: int, left: int, own: complex, sea: float, reach: float, memory: int) -> None:
+    block, count = (top // BLOCK, left // BLOCK), BLOCK * BLOCK
     highest, now_sum, last_sum, squares, products = np.float32(0), 0, 0, 0, 0
     for row in range(np.uint64(top), np.uint64(top + BLOCK)):
         for column in range(np.uint64(left), np.uint64(left + BLOCK)):
+            off = (row - own.real) ** 2 + (column - own.imag) ** 2
+            seen = (off >= sea**2) & (off < reach**2)
+            looks = grid.looks[row, column] = min(grid.looks[row, column] + seen, memory)
             now, last = np.int32(grid.now[row, column]), np.int32(grid.last[row, column])
-            gain = np.float32(1) / np.float32(max(grid.looks[row, column], 1))
+            gain = np.float32(seen) / np.float32(max(looks, 1))
             grid.rate[row, column] += gain * (np.float32(now > 0) - grid.rate[row, column])
             grid.level[row, column] += gain * (np.float32(now) - grid.level[row, column])
             grid.last[row, column], highest = now, max(highest, grid.rate[row, column])
             now_sum, last_sum = now_sum + now, last_sum + last
             squares, products = squares + now * now + last * last, products + now * last
-    block, count = (top // BLOCK, left // BLOCK), BLOCK * BLOCK
     grid.active[block] = highest > FAINT_RATE
     if grid.looks[top + BLOCK // 2, left + BLOCK // 2] != 1:
         variance = (squares - (now_sum**2 + last_sum**2) / count) / 2

@@ -66,11 +66,12 @@ def _sizes(places: NDArray[np.complex128], labels: Integers, optics: Optics, t: 
         return np.bincount(labels, values) / np.bincount(labels)
 
     centre = mean(places.real) + 1j * mean(places.imag)
-    offsets = (places - centre[labels]) * np.exp(-1j * np.angle(centre))[labels]
+    range_m = mean(abs(places))
+    offsets = abs(places) - range_m[labels] + 1j * range_m[labels] * np.angle(places * centre.conj()[labels])
     depth_m, span_m = (np.sqrt(12 * mean(axis**2) + 1) for axis in (offsets.real, offsets.imag))
     slant = 12 * mean(offsets.real * offsets.imag) / (depth_m * span_m)
     depth_m = np.maximum(depth_m - t.pulses * optics.pulse_m, 0)
-    span_m = np.maximum(span_m - math.radians(max(t.beams * optics.beam_deg, t.point_deg)) * abs(centre), 0)
+    span_m = np.maximum(span_m - np.radians(np.clip(t.lobes * (1000 / range_m) ** 2, max(t.beams * optics.beam_deg, t.point_deg), t.widest)) * range_m, 0)
     middle, apart = (depth_m**2 + span_m**2) / 2, np.hypot((depth_m**2 - span_m**2) / 2, slant * depth_m * span_m)
     return np.sqrt(middle + apart), np.sqrt(np.maximum(middle - apart, 0))
 

@@ -42,14 +42,14 @@ class Memory:
     def next_turn(self, spoke: Floats, optics: Optics) -> Shore:
         grid, _, swept = self._known
         self._own = own = complex(spoke[NORTH], spoke[EAST])
-        learn(grid, own, self._scale[0], swept, int(NOW[0].memory))
+        learn(grid, own, self._scale[0], swept, int(NOW[0].memory), NOW[0])
         if centred_corner(own / grid.square_m, len(grid.rate)) != grid.corner:
             old, grid = grid, new_grid(*self._scale, own)
             carry_over(old, grid)
         return Shore(float(spoke[TIME]), not math.isnan(spoke[HEADING]), self._survey(grid, optics))
 
-    def recall(self, places: np.ndarray) -> tuple[Flags, Flags, Floats]:
-        return _recall(self._known, places)
+    def recall(self, own: np.ndarray, sight: np.ndarray, extent: np.ndarray, peak: Floats, optics: Optics) -> tuple[Flags, Flags, Floats]:
+        return _recall(self._known, own, sight, extent, peak, optics, NOW[0])
 
     def _survey(self, grid: Grid, optics: Optics) -> Floats:
         ashore, shore_m = find_land(grid, self._own, optics, NOW[0])
@@ -58,11 +58,24 @@ class Memory:
 
 
 @compiled
-def _recall(known: Known, places: np.ndarray) -> tuple[Flags, Flags, Floats]:
-    fixed, ashore = np.empty((2, len(places)), np.bool_)
-    rate = np.empty(len(places))
-    for index, place in enumerate(places):
-        square = square_of(known.grid, place)
+def _recall(known: Known, own, sight, extent, peak, optics, t) -> tuple[Flags, Flags, Floats]:
+    fixed, ashore = np.empty((2, len(own)), np.bool_)
+    rate, lasting, afloat = np.empty((3, len(own)))
+    grid = known.grid
+    for index in range(len(own)):
+        square = square_of(known.grid, own[index] + sight[index])
         rate[index], ashore[index] = known.grid.rate[square], known.ashore[square] >= SHADOW
         fixed[index] = rate[index] >= FIXED_RATE and known.grid.looks[square] >= FIXED_LOOKS
-    return fixed, ashore, rate
+        range_m = abs(sight[index]) + 1e-9
+        blur = max(optics.pulse_m, math.radians(optics.beam_deg) * range_m, grid.square_m)
+        lit = bright = 0
+        for ray in range(24):
+            way = cmath.rect(1.0, math.tau * (ray + 0.5) / 24)
+            for step in range(4):
+                gap = blur * (0.5 + t.around * step / 3)
+                off = complex(way.real * (extent[index].real / 2 + gap), way.imag * (extent[index].imag / 2 + gap))
+                square = square_of(grid, own[index] + sight[index] * (1 + off / range_m))
+                lit += grid.rate[square]
+                bright += grid.last[square] > t.bright * peak[index] and known.ashore[square] < SHADOW and known.ashore[square] != 2
+        lasting[index], afloat[index] = lit / 96, bright / 96
+    return fixed, ashore, rate, lasting, afloat

@@ -59,18 +59,20 @@ def take(
                 run = runs[index]
                 if count + run.stop - run.start > len(kept):
                     kept = np.concatenate((kept, np.empty(len(kept) + run.stop, runs.dtype)))
-                _enter(known.grid, run, video[row], own, direction, math.radians(step_deg), optics)
+                _enter(known.grid, run, video[row], own, direction, math.radians(bearing_deg), math.radians(step_deg), optics)
                 count = _sift(known, run, video[row], own, direction, optics, kept, count, t)
         begin = end
     return kept[:count]
 
 
 @compiled
-def _enter(grid: Grid, run: Runs, spoke: Video, own: complex, direction: complex, step: float, optics: Optics) -> None:
-    stride = max(int(STEP * grid.square_m / optics.cell_m), 1)
+def _enter(grid: Grid, run: Runs, spoke: Video, own: complex, direction: complex, bearing: float, step: float, optics: Optics) -> None:
+    """Samples are as dense near the antenna as far from it, or every square there would catch a spike of clutter."""
+    pitch_m = STEP * grid.square_m
+    stride = max(int(pitch_m / optics.cell_m), 1)
     for cell in range(run.start + (run.stop - run.start - 1) % stride // 2, run.stop, stride):
         range_m, value = optics.start_m + cell * optics.cell_m, max(int(255 * spoke[cell] / optics.full_scale), 1)
-        samples = int(range_m * step / (STEP * grid.square_m)) + 1
+        samples = math.floor(bearing * range_m / pitch_m) - math.floor((bearing - step) * range_m / pitch_m)
         for sample in range(samples):
             place = own + range_m * direction * complex(1, step * ((sample + 0.5) / samples - 0.5))
             row, column = square_of(grid, place)

@@ -31,6 +31,14 @@ class T(NamedTuple):
     wander_s: float = 20.0
     misfit: float = 1.0
     margin: float = 1.0
+    sea: float = 0.25
+    sea_gap: float = 4.0
+    upwind: float = 2.5
+    around: float = 3.0
+    bright: float = 0.7
+    crowd_clutter: float = 0.0
+    lobes: float = 40.0
+    widest: float = 40.0
     place: float = 1.0
 
 

@@ -66,10 +66,12 @@ def gate(
                 track, plot
             ):
                 continue
+            free = 1 - plot.explained
+            if free < LEAST_WEIGHT and plot.within == -1:
+                continue
             likelihood = measure(track, plot, place, pair.measurement, 0.0, p) * echo.resemblance(
                 track.echo, plot, p
             )
-            free = 1 - plot.explained
             pair.plot = index
             pair.weight = free * detection * likelihood / (1 - detection) / (p.clutter * plot.clutter + births(plot, p))
             if pair.weight > LEAST_WEIGHT or plot.within != -1:

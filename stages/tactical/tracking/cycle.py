@@ -12,6 +12,7 @@ from stages.messages import ACQUIRING, LOST, TRACKING, UNDECIDED, UNDER_WAY, Flo
 from stages.navigation import Motion
 from stages.tactical.tracking import association, compass, echo, existence, ghosts, imm, motion_state, resolution, voting
 from stages.tactical.tracking.antenna import Beam, own_place
+from stages.tactical.tracking.clutter import Stray
 from stages.tactical.tracking.parameters import Parameters
 from stages.tactical.tracking.plots import NOBODY, Plot, locate
 from stages.tactical.tracking.track import Track
@@ -20,7 +21,7 @@ from stages.tactical.tracking.track import Track
 SHORTEST_WAIT, LONGEST_WAIT, PLOT_WAIT = 5 / 360, 22 / 360, 0.35
 REPORTED, ENDED = 0.5, 0.01  # probabilities of existence
 MERGED_COASTS = 3  # a track outlasts this many times more turns within another's echo than unseen
-SCATTER_PLOTS = 100  # over which the radar's scatter is averaged
+STRAY = Stray.dtype
 
 
 class Rules(NamedTuple):
@@ -34,7 +35,7 @@ class Tally(Row):
     last_id: int
     targets: int
     plots_over_capacity: int
-    scatter: complex  # of this radar's plots, for a new track
+    scatter: echo.Scatter  # of this radar's plots, for a new track
 
 
 @compiled
@@ -47,8 +48,8 @@ def cycle(
     own: Motion,
     rules: Rules,
     p: Parameters,
-) -> tuple[Table, int]:
-    """`plots` are in the order of range. Returns the tracks to report, and how many plots wait on."""
+) -> tuple[Table, int, Table]:
+    """`plots` are in the order of range. Returns the tracks to report, how many plots wait on, and the strays."""
     tracks = table[: tally.tracks]
     locate(plots, own)
     rows, near = _predict(tracks, tally, plots, beam, own, p)
@@ -57,7 +58,8 @@ def cycle(
     association.associate(pairs, firsts, len(plots))
     reports = _update(tracks, evidence, tally, rows, plots, pairs, firsts, beam, own, rules, p)
     _end(tracks, evidence, tally, rows)
-    return reports, _start(table, evidence, tally, plots, beam, p)
+    waiting, strays = _start(table, evidence, tally, plots, beam, p)
+    return reports, waiting, strays
 
 
 @compiled
@@ -132,7 +134,7 @@ def _update(
         if merged >= 0:
             imm.update(track.imm, pairs[merged : merged + 1], p)
             track.merged = 1 if pairs[merged].measurement.probability else track.merged + 1
-            plots[pairs[merged].plot].explained = 1.0
+            plots[pairs[merged].plot].explained = plots[pairs[merged].plot].taken = 1.0
         else:
             _take(track, evidence[row], tally, plots, pairs[firsts[number] : firsts[number + 1]], p)
         track.motion = motion_state.judge(track.motion, track.imm, track.due_s - track.born_s, p)
@@ -157,6 +159,7 @@ def _take(track: Track, evidence: Floats, tally: Tally, plots: Table, pairs: Tab
     for pair in pairs:
         pair.measurement.probability = pair.probability / exists
         plots[pair.plot].explained = min(plots[pair.plot].explained + pair.probability, 1.0)
+        plots[pair.plot].taken += pair.measurement.probability * existence.of_target(track.existence)
     if track.status == TRACKING and detected > 0.9:
         compass.learn(tally.compass, track, pairs[best].measurement, plots[pairs[best].plot], p)
     imm.update(track.imm, pairs, p)
@@ -168,12 +171,10 @@ def _take(track: Track, evidence: Floats, tally: Tally, plots: Table, pairs: Tab
     if not track.hits:  # the operator's aim says nothing about motion
         _begin(track, plot, tally, p)
     else:
-        echo.learn(track.echo, plot, p)
-        if track.echo.samples:
-            tally.scatter *= 1 - exists / SCATTER_PLOTS
-            tally.scatter += track.echo.scatter * exists / SCATTER_PLOTS
+        echo.learn(track.echo, plot, tally.scatter, existence.of_target(track.existence), p)
     track.hits, track.misses = track.hits + 1, 0
     track.passed, track.due_s = plot.phase, plot.time_s
+    track.existence.log_crowding += (math.log(p.clutter * plot.clutter / association.births(plot, p)) - track.existence.log_crowding) / min(track.hits, 6)
     track.ashore += (plot.ashore - track.ashore) / min(track.hits, p.memory_plots)
     voting.vote(track, evidence, plot)
 
@@ -184,11 +185,11 @@ def _review(track: Track, tally: Tally, beam: Beam, rules: Rules, p: Parameters)
     probability = existence.of_target(track.existence)
     moves = track.motion == UNDER_WAY and (track.id > 0 or echo.has_left(track.echo, track.origin, track.imm.place, p))
     is_land = ((track.ashore > 0.5 and not moves) or track.ghost > 0.5) and not track.manual
-    if track.misses > rules.coast_turns or track.merged > min(MERGED_COASTS * rules.coast_turns, track.hits):
+    if track.misses > rules.coast_turns or track.merged > min(p.merged_coasts * rules.coast_turns, track.hits):
         track.status = LOST
     elif track.manual:
         track.existence.visible += max(REPORTED - probability - track.existence.spike, 0.0)
-    elif (probability if track.id else probability + track.existence.spike) < ENDED or (is_land and track.id):
+    elif probability < (p.ended if track.id else p.least) or (is_land and track.id):
         track.status = LOST
     sure = probability >= p.confirmation and track.hits >= rules.confirm_plots
     if track.status == ACQUIRING and sure and not is_land:
@@ -211,20 +212,24 @@ def _end(tracks: Table, evidence: Floats, tally: Tally, rows: Integers) -> None:
 
 
 @compiled
-def _start(table: Table, evidence: Floats, tally: Tally, plots: Table, beam: Beam, p: Parameters) -> int:
+def _start(table: Table, evidence: Floats, tally: Tally, plots: Table, beam: Beam, p: Parameters) -> tuple[int, Table]:
     """Start tracks from the plots that the beam has left well behind, and move up those that wait."""
-    waiting = 0
+    waiting, strays, count = 0, np.empty(len(plots), STRAY), 0
     for plot in plots:
         if beam.phase < plot.phase + PLOT_WAIT and not beam.whole_scan:
-            if plot.explained < 1 - ENDED:
+            if plot.taken < 1 - ENDED:
                 plots[waiting], waiting = plot, waiting + 1
-        elif plot.explained < 0.5 and not plot.is_part:
+            continue
+        if plot.taken < 0.5:
+            stray, count = strays[count], count + 1
+            stray.range_m, stray.offset, stray.strength = plot.range_m, plot.range_m * plot.direction, plot.strength
+        if plot.explained < 0.5 and not plot.is_part and association.births(plot, p) > p.least * p.clutter * plot.clutter:
             if tally.tracks == len(table):
                 tally.plots_over_capacity += 1
             else:
                 start_track(table[tally.tracks], plot, tally, p)
                 voting.vote(table[tally.tracks - 1], evidence[tally.tracks - 1], plot)
-    return waiting
+    return waiting, strays[:count]
 
 
 @compiled

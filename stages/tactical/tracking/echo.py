@@ -10,8 +10,17 @@ from stages.tactical.tracking.parameters import Parameters
 from stages.tactical.tracking.plots import Plot
 
 GUESS_PLOTS = 4.0  # the scatter that is guessed from the extent counts for this many plots
+RADAR_PLOTS = 100.0
 LARGEST_SURPRISE = 6.0  # times the variance, so that one turn of the ship is not learned as noise
 LARGEST_LENGTH_STEP = 0.3  # as a logarithm
+
+
+class Scatter(Row):
+    """Variances, as logarithms of their ratio to those that the extent suggests."""
+
+    along: float
+    across: float
+    samples: float
 
 
 class Echo(Row):
@@ -19,8 +28,7 @@ class Echo(Row):
     range_m: float
     direction: complex
     log_strength: float
-    scatter: complex  # variances, as multiples of those that the extent suggests
-    samples: float
+    scatter: Scatter
     last: complex  # its last two plots
     last_s: float
     earlier: complex
@@ -30,9 +38,10 @@ class Echo(Row):
 
 
 @compiled
-def start(echo: Echo, plot: Plot, scatter: complex, p: Parameters) -> None:
-    echo.extent, echo.log_strength, echo.scatter = plot.extent, math.log(plot.strength), scatter
-    echo.samples = echo.lengths = 0.0
+def start(echo: Echo, plot: Plot, usual: Scatter, p: Parameters) -> None:
+    echo.extent, echo.log_strength = plot.extent, math.log(plot.strength)
+    echo.scatter.along, echo.scatter.across = usual.along, usual.across
+    echo.scatter.samples = echo.lengths = 0.0
     echo.length_m = echo.last_s = math.nan
     _remember(echo, plot, p)
 
@@ -49,7 +58,8 @@ def noise(echo: Echo, plot: Plot, p: Parameters) -> Covariance:
 def wander(echo: Echo, compass_rad: float, p: Parameters) -> Covariance:
     """The bright spot roams over the hull, and the compass strays."""
     hull, compass_m = p.wander_per_extent * echo.extent, compass_rad * echo.range_m
-    return kalman.rotated(hull.real**2, hull.imag**2 + compass_m**2, echo.direction)
+    slow = p.wander_per_scatter**2 * variance(echo, p)
+    return kalman.rotated(hull.real**2 + slow.real, hull.imag**2 + slow.imag + compass_m**2, echo.direction)
 
 
 @compiled
@@ -62,7 +72,7 @@ def hull_m(echo: Echo) -> float:
 def resemblance(echo: Echo, plot: Plot, p: Parameters) -> float:
     """The likelihood of the plot's strength, as a share of the greatest (Lerro and Bar-Shalom 1993)."""
     distance = ((math.log(plot.strength) - echo.log_strength) / p.strength_spread) ** 2
-    return float((1 + distance / p.freedom) ** -((1 + p.freedom) / 2))
+    return 1 / (1 + distance / 5) ** 3  # Student's t, with 5 degrees of freedom
 
 
 @compiled
@@ -79,21 +89,30 @@ def has_left(echo: Echo, origin: complex, place: complex, p: Parameters) -> bool
 
 
 @compiled
-def learn(echo: Echo, plot: Plot, p: Parameters) -> None:
-    """Scatter is measured against the line through the last two plots, so the filter cannot bias it."""
+def learn(echo: Echo, plot: Plot, usual: Scatter, share: float, p: Parameters) -> None:
+    """Scatter is measured against the line through the last two plots, so the filter cannot bias it.
+
+    The radar's `usual` scatter learns from it too, by this share.
+    """
     ratio = (plot.time_s - echo.last_s) / (echo.last_s - echo.earlier_s)
     if 0.3 < ratio < 3 and not plot.clipped:
         error = (plot.place - echo.last - ratio * (echo.last - echo.earlier)) * plot.direction.conjugate()
-        guess, terms = _guess(echo, p), 1 + (1 + ratio) ** 2 + ratio**2
-        sample = complex(
-            min(error.real**2 / terms / guess.real, LARGEST_SURPRISE * echo.scatter.real),
-            min(error.imag**2 / terms / guess.imag, LARGEST_SURPRISE * echo.scatter.imag),
-        )
-        echo.samples += 1
-        echo.scatter += (sample - echo.scatter) / min(echo.samples + GUESS_PLOTS, p.memory_plots)
+        guess, least, terms = _guess(echo, p), _least(echo, p), 1 + (1 + ratio) ** 2 + ratio**2
+        along, across = max(error.real**2 / terms, least.real / 4) / guess.real, max(error.imag**2 / terms, least.imag / 4) / guess.imag
+        _average(echo.scatter, along, across, 1.0, p.memory_plots, p)
+        _average(usual, along, across, share, RADAR_PLOTS, p)
     echo.extent += (plot.extent - echo.extent) / GUESS_PLOTS
     echo.log_strength += (math.log(plot.strength) - echo.log_strength) / GUESS_PLOTS
     _remember(echo, plot, p)
+
+
+@compiled
+def _average(scatter: Scatter, along: float, across: float, weight: float, plots: float, p: Parameters) -> None:
+    """In logarithms, since the first guess may be wrong many times over."""
+    scatter.samples += weight
+    gain = weight / min(p.guess_plots + scatter.samples / p.learning, plots)
+    scatter.along += gain * (min(along / math.exp(scatter.along), LARGEST_SURPRISE) - 1)
+    scatter.across += gain * (min(across / math.exp(scatter.across), LARGEST_SURPRISE) - 1)
 
 
 @compiled
@@ -114,7 +133,7 @@ def _least(echo: Echo, p: Parameters) -> complex:
 def variance(echo: Echo, p: Parameters) -> complex:
     guess, least = _guess(echo, p), _least(echo, p)
     return complex(
-        max(echo.scatter.real * guess.real, least.real), max(echo.scatter.imag * guess.imag, least.imag)
+        max(math.exp(echo.scatter.along) * guess.real, least.real), max(math.exp(echo.scatter.across) * guess.imag, least.imag)
     )
 
 

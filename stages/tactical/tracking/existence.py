@@ -4,6 +4,8 @@ A target is visible, or hidden by a fade or a shadow (Brekke, Hem and Tokle 2021
 spike: a wave or a ghost that shows for a turn or two. So a few plots in a row prove little among clutter.
 """
 
+import math
+
 from stages.common.rows import Row
 from stages.compiled import compiled
 from stages.tactical.tracking.parameters import Parameters
@@ -13,12 +15,13 @@ class Existence(Row):
     visible: float
     hidden: float
     spike: float
+    log_crowding: float
 
 
 @compiled
 def start(existence: Existence, unexplained: float, births: float, clutter: float, p: Parameters) -> None:
     """From a plot that no other track explains with this probability, and two densities at its place."""
-    share = unexplained / (births + clutter)
+    share, existence.log_crowding = unexplained / (births + clutter), math.log(clutter / births)
     existence.visible, existence.hidden, existence.spike = (
         share * births,
         0.0,
@@ -31,7 +34,7 @@ def predict(existence: Existence, p: Parameters) -> None:
     fading = p.fade * existence.visible - p.reappearance * existence.hidden
     existence.visible = p.survival * (existence.visible - fading)
     existence.hidden = p.survival * (existence.hidden + fading)
-    existence.spike *= p.spike_survival
+    existence.spike *= p.spike_survival + (1 - p.spike_survival) / (1 + p.persist / p.births * math.exp(-existence.log_crowding))
 
 
 @compiled

@@ -25,23 +25,27 @@ def is_ghost(track: Track, ships: Table, own: Motion, p: Parameters) -> bool:
     offset = imm.place_at(track.imm, track.due_s) - origin
     range_m = abs(offset) + 1e-9
     for ship in ships:
-        if ship.echo.log_strength <= track.echo.log_strength or existence.of_target(ship.existence) < 0.5:
+        share, extent = math.exp(track.echo.log_strength - ship.echo.log_strength), ship.echo.extent
+        if share >= 1 or existence.of_target(ship.existence) < 0.5 or extent.imag < p.ghost_m:
             continue
-        hers = imm.place_at(ship.imm, track.due_s) - origin
-        her_range_m = math.sqrt(hers.real**2 + hers.imag**2) + 1e-9
-        multiple, extent = max(round(range_m / her_range_m), 1), ship.echo.extent
-        if abs(range_m - multiple * her_range_m) > multiple * p.ghost_depth * extent.real or multiple > MULTIPLES:
+        hers, her_run = imm.place_at(ship.imm, track.due_s) - origin, ship.imm.velocity - run
+        her_range_m = abs(hers) + 1e-9
+        multiple = max(round(range_m / her_range_m), 1)
+        if abs(range_m - multiple * her_range_m) > multiple * p.ghost_depth * extent.real or multiple > MULTIPLES or abs(her_run) < p.parent_mps:
             continue
         width, off = extent.imag / her_range_m, abs(cmath.phase(offset * hers.conjugate()))
+        spread = kalman.summed(imm.spread_of(track.imm, VELOCITY), imm.spread_of(ship.imm, VELOCITY), multiple**2)
+        spread = kalman.summed(spread, (1.0, 0.0, 1.0), p.ghost_mps**2)
         if multiple == 1:
-            share = math.exp(track.echo.log_strength - ship.echo.log_strength)
-            fits = off < p.side_widths * width and share < (p.side_strength if ship.motion == UNDER_WAY else p.side_rest)
-        else:
-            fits = off < p.multiple_widths * width and width > math.radians(p.ghost_deg) and extent.imag > p.ghost_m
-        if fits:
+            if off > p.side_widths * width or share > p.side_strength or her_range_m > p.side_m:
+                continue
             sight = offset / range_m
-            apart = ((track.imm.velocity - run) / sight).real - multiple * ((ship.imm.velocity - run) / hers).real * her_range_m
-            spread = kalman.summed(imm.spread_of(track.imm, VELOCITY), imm.spread_of(ship.imm, VELOCITY), multiple**2)
-            if apart**2 < p.ghost_sigmas**2 * (kalman.variance_along(spread, sight) + p.ghost_mps**2):
-                return True
+            apart = ((track.imm.velocity - run) / sight).real - (her_run / hers).real * her_range_m
+            distance = apart**2 / kalman.variance_along(spread, sight)
+        else:
+            if off > p.multiple_widths * width or width < math.radians(p.ghost_deg) or share > p.multiple_strength:
+                continue
+            distance = kalman.mahalanobis_squared(track.imm.velocity - run - multiple * her_run, spread)
+        if distance < p.ghost_sigmas**2:
+            return True
     return False

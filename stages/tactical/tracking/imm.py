@@ -17,12 +17,14 @@ REST, STEADY, TURNING, MODES = range(4)
 FIRST_PROBABILITIES = 0.45, 0.5, 0.05
 FIRST_SPEEDS = 0.0, 1.0, 2.5  # times `first_mps`
 LEAST_PROBABILITY = 1e-30
+FREEDOM = 6  # of Student's t; even, so that its power is a whole one
 
 
 class Imm(Row):
     time_s: float
     place: complex  # the mean over the modes
     velocity: complex
+    restless: float  # the recent share of the time for which she has been turning
     probability: Annotated[Floats, MODES]
     mean: Annotated[Floats, MODES, STATES]
     covariance: Annotated[Floats, MODES, STATES, STATES]
@@ -39,7 +41,7 @@ class Measurement(Row):
 def start(
     imm: Imm, time_s: float, place: complex, noise: Covariance, wander: Covariance, p: Parameters
 ) -> None:
-    imm.time_s, imm.place, imm.velocity = time_s, place, 0j
+    imm.time_s, imm.place, imm.velocity, imm.restless = time_s, place, 0j, p.first_restless
     for mode in range(MODES):
         mean, covariance = imm.mean[mode], imm.covariance[mode]
         for row in range(STATES):
@@ -61,7 +63,9 @@ def start(
 def predict(imm: Imm, time_s: float, hull_m: float, wander: Covariance, p: Parameters, before: Imm) -> None:
     """Mix the modes, and carry each forward. `before` is a copy of `imm`."""
     elapsed_s, agility = max(time_s - imm.time_s, 0.0), 1 / (1 + hull_m / p.ship_m)
-    starts, turns = 1 - math.exp(-elapsed_s / p.rest_s), 1 - math.exp(-elapsed_s * agility / p.leg_s)
+    imm.restless += (imm.probability[TURNING] - imm.restless) * min(elapsed_s / p.restless_s, 1.0)
+    starts = 1 - math.exp(-elapsed_s / p.rest_s)
+    turns = 1 - math.exp(-elapsed_s * agility * (1 / p.leg_s + p.restless * imm.restless / p.turn_s))
     steadies = 1 - math.exp(-elapsed_s / p.turn_s)
     stops = min(steadies * _slowness(imm, STEADY, p), 1 - turns)
     transitions = (
@@ -104,7 +108,7 @@ def weigh(imm: Imm, measurement: Measurement, p: Parameters) -> float:
     total = 0.0
     for mode in range(MODES):
         _, spread, distance = _innovation(imm, mode, measurement)
-        density = (1 + distance / p.freedom) ** -(1 + p.freedom / 2)
+        density = 1 / (1 + distance / FREEDOM) ** (1 + FREEDOM // 2)
         measurement.likelihood[mode] = density / (math.tau * math.sqrt(kalman.determinant(spread)))
         total += imm.probability[mode] * measurement.likelihood[mode]
     for mode in range(MODES):
@@ -124,7 +128,7 @@ def update(imm: Imm, candidates: Table, p: Parameters) -> None:
             measurement = each.measurement
             weight = measurement.probability * measurement.likelihood[mode]
             innovation, spread, distance = _innovation(imm, mode, measurement)
-            excess = max((p.freedom + distance) / (p.freedom + 2) - 1, 0.0)  # an outlier counts as noisier
+            excess = max((FREEDOM + distance) / (FREEDOM + 2) - 1, 0.0)  # an outlier counts as noisier
             inverse = kalman.inverse(kalman.summed(spread, _noise(measurement), excess))
             own = kalman.times(inverse, innovation)
             total, weighted = total + weight, weighted + weight * own

@@ -12,7 +12,7 @@ from stages.navigation import Motion
 from stages.tactical.tracking.antenna import Beam, own_place
 
 # For plots that come without them:
-USUAL_EXTENT_M, USUAL_WIDTH_DEG, USUAL_CLUTTER = 20.0, 6.0, 1e-6
+USUAL_EXTENT_M, USUAL_WIDTH_DEG = 20.0, 6.0
 NOBODY, SEVERAL = -1, -2
 
 
@@ -33,6 +33,7 @@ class Plot(Row):
     label: int
     confidence: float
     explained: float  # the probability that it belongs to a track that has been updated
+    taken: float  # and to a target
     is_part: bool
     # For one cycle:
     within: int  # the confirmed track whose echo it touches; or NOBODY, or SEVERAL
@@ -73,7 +74,7 @@ def _fill(table: Table, columns: Floats, beam: Beam) -> int:
         timed = beam.phase - (beam.time_s - time_s) / beam.period_s
         plot.phase = beam.phase if beam.whole_scan else bearing_deg / 360 + round(timed - bearing_deg / 360)
         plot.strength, plot.length_m = strength if strength > 0 else 1.0, length_m
-        plot.clutter = clutter if clutter > 0 else USUAL_CLUTTER
+        plot.clutter = clutter if clutter > 0 else 0.0
         plot.clipped, plot.doppler, plot.ashore = clipped != 0, doppler != 0, ashore != 0
         plot.label, plot.confidence = int(label) if confidence > 0 else -1, confidence
     return count

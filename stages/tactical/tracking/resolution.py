@@ -33,7 +33,7 @@ def join_parts(tracks: Table, rows: Integers, plots: Table, near: Integers) -> N
                 if main < 0 or plot.strength > plots[main].strength:
                     main, index = index, main
                 if index >= 0:
-                    plots[index].explained = 1.0
+                    plots[index].explained = plots[index].taken = 1.0
         if main >= 0 and strength > plots[main].strength:
             # It keeps the extent of its main part, so parts that stay apart become targets of their own.
             plots[main].place, plots[main].strength, plots[main].length_m = (
@@ -58,7 +58,7 @@ def share_merged(
         track, elsewhere = tracks[row], 0.0
         for index in range(firsts[number], firsts[number + 1]):
             plot = plots[pairs[index].plot]
-            if shared[number] < 0 and plot.within == SEVERAL and _covers(plot, track):
+            if shared[number] < 0 and (plot.has_extent or p.hidden_rule > 0.5) and plot.within == SEVERAL and _covers(plot, track):
                 shared[number] = index
             else:
                 elsewhere += pairs[index].probability

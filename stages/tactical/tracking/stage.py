@@ -7,19 +7,18 @@ where sectors end.
 import cmath
 import math
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 import structlog
 
 from pipeline.messages import Command, Message, Tick
 from pipeline.stage import Counters, Stage
-from stages.common.clutter import RecentPlots
 from stages.common.rows import Table, joined
 from stages.messages import LOST, Classified, HeadingStep, OwnShip, Plots, Sweep, Targets
 from stages.settings import TrackerSettings
 from stages.tactical.tracking import orders
 from stages.tactical.tracking.antenna import Antenna, Beam
+from stages.tactical.tracking.clutter import Strays
 from stages.tactical.tracking.cycle import LONGEST_WAIT, Rules, Tally, cycle, start_track
 from stages.tactical.tracking.parameters import Parameters
 from stages.tactical.tracking.plane import Plane
@@ -46,12 +45,11 @@ class Tracker(Stage):
     def _reset(self) -> None:
         self._table = np.zeros(self._settings.max_tracks, Track.dtype)
         self._tally = np.zeros(1, Tally.dtype)[0]
-        self._tally["scatter"] = 1 + 1j
         self._waiting = np.empty(0, Plot.dtype)
         self._use_classes(())
-        self._plane, self._recent = Plane(), RecentPlots()
+        self._plane, self._strays = Plane(), Strays()
         self._antenna: Antenna | None = None
-        self._whole_scans = self._judges_clutter = False
+        self._whole_scans = False
         self._plots = 0
 
     def process(self, message: Message) -> Iterable[Message]:
@@ -104,19 +102,16 @@ class Tracker(Stage):
             self._use_classes(message.classes)
         if len(plots):
             self._whole_scans = math.isnan(plots.width_deg[0]) and bool((plots.time_s == sweep.time_s).all())
-            self._judges_clutter = math.isnan(plots.strength[0])  # they do not come from our own video
         self._rotate(self._plane.advance(sweep, self._tracks))
         self._antenna = self._antenna or Antenna(sweep, self._plane.heading_deg)
-        if self._judges_clutter:
-            if sweep.turns // 1 != self._antenna.sweep.turns // 1:
-                self._recent.next_turn()
-            clutter = self._recent.clutter(plots.range_m, plots.bearing_deg, plots.strength, plots.fixed)
-            plots = replace(plots, clutter=clutter)
+        if sweep.turns // 1 != self._antenna.sweep.turns // 1:
+            self._strays.next_turn()
         swept = self._antenna.advance(sweep, self._plane.heading_deg)
 
         beam = self._antenna.beam(self._whole_scans)
         if len(plots):
             arrived = measure(plots, self._plane.bearings_deg(plots), message.label, message.confidence, beam)
+            self._strays.weigh(arrived)
             waiting = joined([self._waiting, arrived])
             self._waiting = waiting.take(waiting["range_m"].argsort(kind="stable"))
         steps = 1 if beam.whole_scan else math.ceil(swept / LONGEST_STEP_TURNS)
@@ -126,10 +121,11 @@ class Tracker(Stage):
 
     def _cycle(self, beam: Beam) -> Table:
         model = self._rules, self._parameters
-        tracks, count = cycle(
+        tracks, count, strays = cycle(
             self._table, self._evidence, self._tally, self._waiting, beam, self._plane.own, *model
         )
         self._waiting = self._waiting[:count]
+        self._strays.add(strays)
         return tracks
 
     def _rotate(self, angle_deg: float) -> None:
@@ -160,6 +156,7 @@ class Tracker(Stage):
             aim_m * (1 + 1j),
             1,
         )
+        self._strays.weigh(aim)
         locate(aim, self._plane.own)
         row = orders.pointed_at(self._tracks, beam.time_s, aim["place"][0], aim_m)
         if row is None:
