@@ -20,6 +20,7 @@ COLUMNS = (
     *("range_m", "bearing_deg", "north_m", "east_m", "speed_mps", "course_deg"),
     *("relative_speed_mps", "relative_course_deg", "cpa_m", "tcpa_s"),
     *("range_error_m", "cross_error_m", "range_rate_error_mps", "cross_rate_error_mps"),
+    *("range_rate_mps", "cross_rate_mps"),
 )
 
 
@@ -75,7 +76,9 @@ def _describe(tracks: Table, own: Motion, grounded: bool, north_up: bool, headin
             spread = imm.spread_of(track.imm, first)
             row[10 + first] = math.sqrt(kalman.variance_along(spread, sight))
             row[11 + first] = math.sqrt(kalman.variance_along(spread, 1j * sight))
-        row[14], row[15] = _polar(place - complex(own.north_m, own.east_m), 0.0)
+        rates = (track.imm.velocity - own_velocity) / sight
+        row[14], row[15] = rates.real, rates.imag
+        row[16], row[17] = _polar(place - complex(own.north_m, own.east_m), 0.0)
     return columns
 
 
