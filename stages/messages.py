@@ -311,6 +311,7 @@ class Targets(Message):
     name: tuple[str, ...]
     ais: tuple[str, ...]  # "matched", "no_ais", "no_echo", "position_differs", "size_differs" or empty
     dangerous: Flags  # within the limits of CPA and TCPA
+    risk: Floats  # for ranking, from 0 to 1: how near, how soon and how sure the closest approach is
     encounter: tuple[str, ...]  # "head_on", "crossing", "overtaking", "overtaken" or empty
 
     @classmethod

@@ -1,8 +1,8 @@
 """What the terminal shows of a running chain: its progress, its targets and its alarms."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from operator import itemgetter
-from typing import Any, Self
+from typing import Self
 
 from rich import box
 from rich.console import Console, Group
@@ -15,7 +15,7 @@ from pipeline.graph import RunReport
 from pipeline.messages import Message
 from pipeline.text import printable
 from stages.messages import NON_VESSEL, Alarm, Targets
-from stages.tactical.outputs.rows import target_rows
+from stages.tactical.outputs.rows import Row, by_danger, target_rows
 from stages.units import KNOT_MPS, NAUTICAL_MILE_M
 
 MOST_ROWS = 16
@@ -25,8 +25,6 @@ LONGEST_TCPA_S = 999 * 60
 DOUBTS = ("no_echo", "position_differs", "size_differs")
 STILL_MPS = 0.25  # slower than this, a course is only noise
 PLAIN_TABLE_EVERY_S = 5.0  # where output is not a terminal
-
-Row = Mapping[str, Any]
 
 
 class Screen:
@@ -77,11 +75,12 @@ def target_table(title: str, report: RunReport) -> Group:
     """The targets of the last turn, and the standing alarms."""
     snapshot = report.stages["tactical"].snapshot
     alarms = [message for message in snapshot if isinstance(message, Alarm)]
-    return Group(_targets(title, _rows(snapshot)), *_alarms(alarms))
+    rows = _rows(snapshot)
+    return Group(_targets(title, rows), *_alarms(alarms, {row["id"]: row["risk"] or 0 for row in rows}))
 
 
 def _rows(snapshot: Iterable[Message]) -> list[Row]:
-    """Dangerous targets first, then vessels before the rest, then by range."""
+    """Dangerous targets first, by risk; then vessels before the rest, then by range."""
     latest = {
         row["id"]: row for targets in snapshot if isinstance(targets, Targets) for row in target_rows(targets)
     }
@@ -89,7 +88,7 @@ def _rows(snapshot: Iterable[Message]) -> list[Row]:
     rows = sorted((row for row in latest.values() if row["status"] != "lost"), key=itemgetter("time"))
     return sorted(
         {(row["mmsi"], 0 if row["mmsi"] else row["id"]): row for row in rows}.values(),
-        key=lambda row: (not row["dangerous"], not _is_vessel(row), row["range_m"]),
+        key=lambda row: (by_danger(row), not _is_vessel(row), row["range_m"]),
     )
 
 
@@ -126,9 +125,11 @@ def _targets(title: str, rows: list[Row]) -> Table:
     return table
 
 
-def _alarms(alarms: list[Alarm]) -> Iterator[Text]:
-    """Unacknowledged first; of those, the system's own before the targets', then the newest."""
-    alarms = sorted(alarms, key=lambda alarm: (alarm.state != "raised", alarm.target != 0, -alarm.time_s))
+def _alarms(alarms: list[Alarm], risks: dict[int, float]) -> Iterator[Text]:
+    """Unacknowledged first; of those, the system's own before the targets', then by risk and age."""
+    alarms = sorted(
+        alarms, key=lambda a: (a.state != "raised", a.target != 0, -risks.get(a.target, 0), -a.time_s)
+    )
     for alarm in alarms[:MOST_ALARMS]:
         mark, style = ("ALARM", "bold red") if alarm.state == "raised" else ("acked", "")
         line = Text(printable(f"{mark} {alarm.key}  {alarm.text}"), style)

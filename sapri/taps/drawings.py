@@ -31,7 +31,7 @@ from stages.messages import (
     Votes,
 )
 from stages.settings import SegmentationSettings
-from stages.tactical.outputs.rows import target_rows
+from stages.tactical.outputs.rows import by_danger, target_rows
 
 MOST_CHIPS, MOST_LABELS = 144, 60
 VECTOR_S = 180
@@ -110,7 +110,7 @@ def targets(figure: Figure, messages: Messages, title: str) -> None:
     title += f"\n{len(rows):,} targets, with {VECTOR_S // 60}-minute vectors"
     axes = _scope(figure, messages, f"{title}\nSquare: acquiring. Triangle: dangerous")
     axes.plot(*_places(_plots(messages)), ".", color="dimgrey", markersize=3)
-    rows.sort(key=lambda row: (not row["dangerous"], row["class"] == NON_VESSEL, row["range_m"]))
+    rows.sort(key=lambda row: (by_danger(row), row["class"] == NON_VESSEL, row["range_m"]))
     for index, row in enumerate(rows):
         _target(axes, row, labelled=index < MOST_LABELS)
 

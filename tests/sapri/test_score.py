@@ -157,9 +157,9 @@ def test_latitudes_come_before_metres_and_cross_the_date_line():
 @pytest.mark.parametrize(("warned_s", "late", "missed"), [(100, 0, 0), (160, 1, 0), (999, 1, 1)])
 def test_an_alarm_is_timely_late_or_missed(warned_s, late, missed, unknown):
     """Own ship runs at a buoy, which is within nine tenths of the TCPA limit from 120 s."""
-    rows = track(1, 3000 + 100j, own_velocity=10)
+    rows = track(1, 3000 + 30j, own_velocity=10)
     targets = [row | {"dangerous": row["time"] >= START_S + warned_s} for row in rows]
-    truth = without(vessel(1, 3000 + 100j, own_velocity=10), *unknown)
+    truth = without(vessel(1, 3000 + 30j, own_velocity=10), *unknown)
     got = figures(targets, truth, AlarmSettings(cpa_m=500, tcpa_s=200))
     assert (got["dangers"], got["late_alarms"], got["missed_alarms"]) == (1, late, missed)
     assert got["false_alarms"] == 0

@@ -15,12 +15,13 @@ let sounded = new Set();
 let wasStale = true;
 let tappedMs = -Infinity;
 
-const urgency = ({ kind }) => ["cpa", "lost_target", "lost_sensor", "capacity", "zone"].indexOf(kind);
+const urgency = ({ kind }) => ["cpa", "shore", "lost_target", "lost_sensor", "capacity", "zone"].indexOf(kind);
+const risk = ({ target }) => world.targets.get(target)?.risk ?? 0;
 
 export function showAlarms() {
   const { alarms, faults, ended } = world.state;
   const isRaised = ({ state }) => state === "raised";
-  const sorted = [...alarms].sort((a, b) => isRaised(b) - isRaised(a) || urgency(a) - urgency(b) || a.time - b.time);
+  const sorted = [...alarms].sort((a, b) => isRaised(b) - isRaised(a) || urgency(a) - urgency(b) || risk(b) - risk(a) || a.time - b.time);
   // After a tap the rows stand still, or a second tap would acknowledge an alarm that nobody has read.
   const keys = [...byId("alarms").children].map(({ dataset }) => dataset.key);
   const place = ({ key }) => keys.indexOf(key) >>> 0; // a new one comes last

@@ -42,10 +42,10 @@ export const isNorthKnown = () => world.state.heading_deg != null;
 export const nameOf = (target) => target.name ?? (target.has_track ? `Target ${target.id}` : String(target.mmsi).padStart(9, "0"));
 export const classOf = (target) => target.class.replaceAll("_", " ");
 
-/** Dangerous first, soonest first; then vessels that close, by how near and soon; then the rest by range. */
+/** Dangerous first, by risk; then vessels that close, by how near and soon; then the rest by range. */
 export function byDanger() {
   const rank = (target) => {
-    if (target.dangerous) return [0, Math.max(target.tcpa_s ?? 0, 0)];
+    if (target.dangerous) return [0, -(target.risk ?? 0)];
     if (!isVessel(target)) return [3, target.range_m];
     return target.tcpa_s > 0 ? [1, Math.min(target.cpa_m + 3 * target.tcpa_s, 10 * target.range_m)] : [2, target.range_m];
   };

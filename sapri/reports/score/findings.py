@@ -7,6 +7,7 @@ import numpy as np
 
 from sapri.reports.score.scans import Scans, States, Vessels
 from stages.messages import Flags, Integers
+from stages.tactical.alarms.collision import UNDER_WAY_MPS
 from stages.tactical.alarms.settings import AlarmSettings
 
 FORGOTTEN_S = 60.0  # after so long out of view, or out of danger, a vessel starts afresh
@@ -71,7 +72,9 @@ def _within(vessels: Vessels, limits: AlarmSettings, scale: float) -> Flags:
     tcpa_s = -(vessels.offset * velocity.conj()).real / np.maximum(abs(velocity), 1e-9) ** 2
     cpa_m = abs(vessels.offset + velocity * tcpa_s)
     closing = (tcpa_s > 0) & (abs(velocity) * scale >= limits.least_speed_mps)
-    return np.asarray(closing & (cpa_m < scale * limits.cpa_m) & (tcpa_s < scale * limits.tcpa_s))
+    near_m = np.minimum(limits.at_rest_cpa_m + np.nan_to_num(vessels["length_m"]) / 2, limits.cpa_m)
+    limit_m = np.where(abs(vessels.velocity) * scale < UNDER_WAY_MPS, near_m, limits.cpa_m)
+    return np.asarray(closing & (cpa_m < scale * limit_m) & (tcpa_s < scale * limits.tcpa_s))
 
 
 def spells(states: States, chosen: Flags, longest_step: float) -> list[Integers]:

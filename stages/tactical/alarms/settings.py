@@ -55,8 +55,10 @@ class Zone:
 
 @dataclass(frozen=True)
 class AlarmSettings:
-    # A target that will pass nearer is dangerous; 0 turns collision alarms off.
+    # A target under way that will pass nearer is dangerous; 0 turns collision alarms off.
     cpa_m: Annotated[float, Interval(ge=0, le=FARTHEST_M)] = 3704.0
+    # The same for any other target, counted from half its length; `cpa_m` if that is less.
+    at_rest_cpa_m: Annotated[float, Interval(ge=0, le=FARTHEST_M)] = 50.0
     tcpa_s: Annotated[float, Interval(gt=0, le=7200)] = 720.0  # if it will do so within this time
     # A slower relative motion is no collision course.
     least_speed_mps: Annotated[float, Interval(ge=0.05, le=10)] = 0.5

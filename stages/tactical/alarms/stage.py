@@ -10,9 +10,10 @@ import structlog
 
 from pipeline.messages import Command, Message
 from pipeline.stage import Counters, Stage
-from stages.messages import LOST, TRACKING, Classified, Targets, Zones
+from stages.messages import LOST, TRACKING, Classified, OwnShip, Targets, Zones
 from stages.tactical.alarms.collision import REPORTS_TO_CLEAR, Row
 from stages.tactical.alarms.health import SILENT_S, Capacity, Sensors
+from stages.tactical.alarms.own_ship import OwnRun
 from stages.tactical.alarms.panel import Panel
 from stages.tactical.alarms.settings import MOST_ZONES, AlarmSettings, Zone
 from stages.tactical.alarms.watchlist import Watched, Watchlist
@@ -27,7 +28,7 @@ log = structlog.get_logger()
 
 
 class Alarms(Stage):
-    """Fills `dangerous` and `encounter`, and adds an `Alarm` for each change."""
+    """Fills `dangerous`, `risk` and `encounter`, and adds an `Alarm` for each change."""
 
     def __init__(self, settings: AlarmSettings, max_tracks: int, live: bool = False) -> None:
         self._settings = settings
@@ -35,6 +36,7 @@ class Alarms(Stage):
         self._panel = Panel(self._clock)
         self._sensors = Sensors(self._clock, self._panel, live)
         self._capacity = Capacity(self._panel, max_tracks)
+        self._own = OwnRun()
         self._areas: dict[str, Area] = {}
         self._zones: dict[str, dict[str, Any]] = {}
         for zone in settings.zones:
@@ -51,7 +53,9 @@ class Alarms(Stage):
             return [*self._panel.changes(), message]  # so that who sees the command has seen its effect
         self._clock.take(message)
         self._sensors.take(message)
-        if isinstance(message, Classified):
+        if isinstance(message, OwnShip):
+            self._own.take(message)
+        elif isinstance(message, Classified):
             self._capacity.take(message)
             self._heading_deg, self._heading_s = message.sweep.heading_deg, self._clock.elapsed_s
         return [message, *self._panel.changes()]
@@ -74,7 +78,9 @@ class Alarms(Stage):
         zones = [
             (cause, area.outside_m(targets, heading_deg).tolist()) for cause, area in self._areas.items()
         ]
-        encounters: dict[int, str] = {}
+        own = (targets.true_bearing and self._own.velocity(self._clock.now_s)) or 0j
+        reach_m, count = self._own.reach_m(own), len(targets.id)
+        dangerous, risk, encounters = np.zeros(count, bool), np.full(count, np.nan), [""] * count
         for index, row in enumerate(map(Row, *(getattr(targets, name).tolist() for name in Row._fields))):
             if row.status == LOST:
                 self._lose(row, targets.name[index], targets.true_bearing)
@@ -84,11 +90,12 @@ class Alarms(Stage):
             if row.status != TRACKING and not row.mmsi:
                 continue
             watched = self._watchlist.update(row, targets.true_bearing)
-            watched.danger.judge(row, self._settings)
-            if watched.danger.stands:
-                encounters[index] = watched.danger.encounter
-                if "cpa" not in watched.keys:
-                    self._sound(watched, "cpa", targets, index, approach(row, encounters[index]))
+            danger = watched.danger
+            danger.judge(row, self._settings, own, reach_m)
+            dangerous[index], risk[index], encounters[index] = danger.stands, danger.risk, danger.encounter
+            if danger.stands:
+                if "cpa" not in watched.keys and danger.approach:
+                    self._sound(watched, "cpa", targets, index, approach(danger.approach, danger.encounter))
             elif "cpa" in watched.keys:
                 self._panel.clear(watched.keys.pop("cpa"))
             for cause, outside_m in zones:
@@ -97,14 +104,7 @@ class Alarms(Stage):
                     self._sound(watched, cause, targets, index, text)
                 if cause in watched.keys:
                     self._see_out(watched, cause, outside_m[index] - ZONE_MARGIN_SHARE * row.range_m)
-        if not encounters:
-            return targets
-        indices = range(len(targets.id))
-        return replace(
-            targets,
-            dangerous=np.array([index in encounters for index in indices]),
-            encounter=tuple(encounters.get(index, "") for index in indices),
-        )
+        return replace(targets, dangerous=dangerous, risk=risk, encounter=tuple(encounters))
 
     def _sound(self, watched: Watched, cause: str, targets: Targets, index: int, text: str) -> None:
         if self._watchlist.is_told(watched, cause, targets.true_bearing):

@@ -2,6 +2,7 @@
 
 import math
 
+from stages.tactical.alarms.approach import Approach
 from stages.tactical.alarms.collision import Row
 from stages.units import NAUTICAL_MILE_M
 
@@ -14,9 +15,9 @@ def called(row: Row, name: str) -> str:
     return name or (f"target {row.id}" if row.has_track else f"MMSI {row.mmsi:09d}")
 
 
-def approach(row: Row, encounter: str) -> str:
+def approach(closest: Approach, encounter: str) -> str:
     meeting = {"head_on": "head-on", "overtaking": "being overtaken", "overtaken": "overtaking us"}
-    text = f"CPA {row.cpa_m / NAUTICAL_MILE_M:.2f} NM in {row.tcpa_s / 60:.1f} min"
+    text = f"CPA {closest.cpa_m / NAUTICAL_MILE_M:.2f} NM in {closest.tcpa_s / 60:.1f} min"
     return f"{meeting.get(encounter, encounter)}, {text}" if encounter else text
 
 

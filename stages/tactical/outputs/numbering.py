@@ -76,5 +76,5 @@ class Numbered(Encoder):
 def _rank(row: Row, handicap: float = 1.0) -> tuple[int, float]:
     """Lowest for the target that matters most."""
     if row["dangerous"]:
-        return 0, max(row["tcpa_s"] or 0, 0) * handicap
+        return 0, -(row["risk"] or 0) / handicap
     return 1 if row["manual"] else 2 if row["status"] == "tracking" else 3, row["range_m"] * handicap

@@ -53,6 +53,7 @@ _TARGET = _Columns(
     tcpa_s=1,
     length_m=1,
     confidence=3,
+    risk=6,
 )
 
 
@@ -107,6 +108,11 @@ def target_rows(targets: Targets) -> Rows:
             "encounter": [encounter or None for encounter in targets.encounter],
         }
     )
+
+
+def by_danger(row: Row) -> tuple[bool, float]:
+    """A sorting key: dangerous targets first, by their risk. The others tie."""
+    return not row["dangerous"], -(row["risk"] or 0) * row["dangerous"]
 
 
 def alarm_rows(alarm: Alarm) -> Rows:

@@ -94,7 +94,7 @@ def test_an_alarm_clears_when_the_target_is_past():
 
 
 def test_acknowledging_one_silences_no_other():
-    bridge = watch([Ship(2000, 0), Ship(2000, 20)], own=UNDER_WAY)
+    bridge = watch([Ship(2000, 0), Ship(1500, 0)], own=UNDER_WAY)
     first, second = (alarm.key for alarm in bridge.alarms)
     bridge.feed(2 * acknowledge(first) + acknowledge("cpa") + [Command("acknowledge")])
     assert bridge.changes()[2:] == [(first, "acknowledged")]

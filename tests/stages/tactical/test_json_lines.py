@@ -20,6 +20,9 @@ PLOTS = Plots(
     length_m=np.array([12.34, np.nan]),
     doppler=np.array([-1, 0]),
     fixed=np.array([True, False]),
+    ashore=np.array([False, True]),
+    strength=np.full(2, np.nan),
+    clutter=np.full(2, np.nan),
 )
 MESSAGE = classified(Sweep(6, 1, 10), PLOTS, np.array([1, -1]))
 
