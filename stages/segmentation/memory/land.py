@@ -25,7 +25,8 @@ def find_land(grid: Grid, own: complex, optics: Optics, t: T) -> tuple[Bytes, Fl
     gap_m = t.gap_pulses * optics.pulse_m
     pieces, clusters = (_regions(rows, columns, max(round(each / grid.square_m), 1)) for each in (gap_m, max(gap_m, t.gap_m)))
     length_m, breadth_m = _sizes(places, clusters, optics, t)
-    is_land = ((length_m > LONGEST_VESSEL_M) | (breadth_m > t.breadth_m))[clusters]
+    is_solid = np.bincount(clusters, grid.rate[rows, columns] - t.solid) > 0
+    is_land = (is_solid & ((length_m > LONGEST_VESSEL_M) | (breadth_m > t.breadth_m)))[clusters]
     area = np.bincount(pieces)[pieces] * grid.square_m**2 / (optics.pulse_m * math.radians(optics.beam_deg) * abs(places))
     is_boat = (_sizes(places, pieces, optics, t)[0] < t.boat_m)[pieces] & (area > t.boat_area)
     is_land &= ~is_boat

@@ -76,6 +76,6 @@ def _recall(known: Known, own, sight, extent, peak, optics, t) -> tuple[Flags, F
                 off = complex(way.real * (extent[index].real / 2 + gap), way.imag * (extent[index].imag / 2 + gap))
                 square = square_of(grid, own[index] + sight[index] * (1 + off / range_m))
                 lit += grid.rate[square]
-                bright += grid.last[square] > t.bright * peak[index] and known.ashore[square] < SHADOW and known.ashore[square] != 2
+                bright += (range_m + off.real < t.antenna * blur) or (grid.last[square] > t.bright * peak[index] and known.ashore[square] == 0)
         lasting[index], afloat[index] = lit / 96, bright / 96
     return fixed, ashore, rate, lasting, afloat

@@ -2,10 +2,10 @@ from typing import NamedTuple
 
 
 class T(NamedTuple):
-    steady: float = 0.5
+    steady: float = 0.3
     flickering: float = 0.3
     lasting: float = 0.5
-    gap_pulses: float = 0.5
+    gap_pulses: float = 0.1
     gap_beams: float = 0.5
     gap_m: float = 20.0
     pulses: float = 3.0
@@ -14,21 +14,21 @@ class T(NamedTuple):
     breadth_m: float = 100.0
     side: float = 0.1
     side_deg: float = 45.0
-    ghost_deg: float = 10.0
-    ghost_m: float = 150.0
+    ghost_deg: float = 8.0
+    ghost_m: float = 80.0
     multiple: float = 0.7
     rival: float = 0.5
     memory: float = 48.0
     boat_m: float = 20.0
-    boat_area: float = 1.0
-    margin_m: float = 8.0
-    spread: float = 8.0
+    boat_area: float = 1.8
+    margin_m: float = 4.0
+    spread: float = 16.0
     mole_m: float = 100.0
     shadow: float = 6.0
-    hidden: float = 0.4
+    hidden: float = 0.25
     brighter: float = 2.0
-    wander_deg: float = 1.0
-    wander_s: float = 20.0
+    wander_deg: float = 0.0801
+    wander_s: float = 5.7
     misfit: float = 1.0
     margin: float = 1.0
     sea: float = 0.25
@@ -39,6 +39,8 @@ class T(NamedTuple):
     crowd_clutter: float = 0.0
     lobes: float = 40.0
     widest: float = 40.0
+    solid: float = 0.75
+    antenna: float = 0.01
     place: float = 1.0
 
 

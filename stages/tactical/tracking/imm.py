@@ -67,7 +67,7 @@ def predict(imm: Imm, time_s: float, hull_m: float, wander: Covariance, p: Param
     starts = 1 - math.exp(-elapsed_s / p.rest_s)
     turns = 1 - math.exp(-elapsed_s * agility * (1 / p.leg_s + p.restless * imm.restless / p.turn_s))
     steadies = 1 - math.exp(-elapsed_s / p.turn_s)
-    stops = min(steadies * _slowness(imm, STEADY, p), 1 - turns)
+    stops = min(elapsed_s / p.stop_s * _slowness(imm, STEADY, p), 1 - turns)
     transitions = (
         (1 - starts, starts * (1 - turns), starts * turns),
         (stops, 1 - stops - turns, turns),
@@ -85,7 +85,7 @@ def predict(imm: Imm, time_s: float, hull_m: float, wander: Covariance, p: Param
         velocity = kalman.part(mean, VELOCITY)
         if mode == REST:
             noise = 0.0, 0.0, 0.0
-            kalman.add_block(covariance, PLACE, PLACE, (1.0, 0.0, 1.0), (p.creep_mps / 2) ** 2 * elapsed_s)
+            kalman.add_block(covariance, PLACE, PLACE, (1.0, 0.0, 1.0), p.rest_noise**2 * elapsed_s)
             for state in (VELOCITY, VELOCITY + 1):
                 mean[state] = 0.0
                 for other in range(STATES):

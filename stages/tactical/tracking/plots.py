@@ -30,6 +30,7 @@ class Plot(Row):
     clipped: bool
     doppler: bool
     ashore: bool
+    fixed: bool
     label: int
     confidence: float
     explained: float  # the probability that it belongs to a track that has been updated
@@ -43,7 +44,7 @@ class Plot(Row):
 def measure(plots: Plots, bearing_deg: Floats, label: Floats, confidence: Floats, beam: Beam) -> Table:
     """The plots that can be tracked."""
     numbers = plots.time_s, plots.range_m, bearing_deg, plots.depth_m, plots.width_deg, plots.length_m
-    flags = plots.land, plots.clipped, plots.doppler, plots.ashore
+    flags = plots.land, plots.clipped, plots.doppler, plots.ashore, plots.fixed
     columns = np.array((*numbers, plots.strength, plots.clutter, label, confidence, *flags), float)
     table = np.zeros(len(plots), Plot.dtype)
     return table[: _fill(table, columns, beam)]
@@ -54,7 +55,7 @@ def _fill(table: Table, columns: Floats, beam: Beam) -> int:
     count = 0
     for index in range(len(table)):
         time_s, range_m, bearing_deg, depth_m, width_deg, length_m = columns[:6, index]
-        strength, clutter, label, confidence, land, clipped, doppler, ashore = columns[6:, index]
+        strength, clutter, label, confidence, land, clipped, doppler, ashore, fixed = columns[6:, index]
         if land or not math.isfinite(time_s + range_m + bearing_deg):
             continue
         plot, count = table[count], count + 1
@@ -76,6 +77,7 @@ def _fill(table: Table, columns: Floats, beam: Beam) -> int:
         plot.strength, plot.length_m = strength if strength > 0 else 1.0, length_m
         plot.clutter = clutter if clutter > 0 else 0.0
         plot.clipped, plot.doppler, plot.ashore = clipped != 0, doppler != 0, ashore != 0
+        plot.fixed = fixed != 0
         plot.label, plot.confidence = int(label) if confidence > 0 else -1, confidence
     return count
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from stages.common.rows import Table
 from stages.compiled import compiled
-from stages.messages import TRACKING, Integers
+from stages.messages import AT_REST, TRACKING, Integers
 from stages.tactical.tracking import echo, imm
 from stages.tactical.tracking.association import is_due, measure
 from stages.tactical.tracking.parameters import Parameters
@@ -28,6 +28,8 @@ def join_parts(tracks: Table, rows: Integers, plots: Table, near: Integers) -> N
         main, centre, strength = -1, 0j, 0.0
         for index in range(near[number, 0], near[number, 1]):
             plot = plots[index]
+            if plot.within == row and tracks[row].motion == AT_REST and not plot.fixed:
+                plot.within = NOBODY  # it is passing her
             if plot.within == row and plot.explained < 0.5 and tracks[row].ready:
                 centre, strength = centre + plot.strength * plot.place, strength + plot.strength
                 if main < 0 or plot.strength > plots[main].strength:
