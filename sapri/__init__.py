@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from stages.classifiers.grnn import fit_regressor
     from stages.messages import (
         MEASURES,
+        MOTIONS,
         STATUSES,
         AisReport,
         Alarm,
@@ -21,10 +22,12 @@ if TYPE_CHECKING:
         Echoes,
         Features,
         Frame,
+        HeadingStep,
         Image,
         OwnShip,
         Patches,
         Plots,
+        Shore,
         Sweep,
         Targets,
         Votes,
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "MEASURES",
+    "MOTIONS",
     "STATUSES",
     "AisReport",
     "Alarm",
@@ -44,6 +48,7 @@ __all__ = [
     "Ensemble",
     "Features",
     "Frame",
+    "HeadingStep",
     "Image",
     "InputError",
     "Message",
@@ -51,6 +56,7 @@ __all__ = [
     "Patches",
     "Plots",
     "RunError",
+    "Shore",
     "Sweep",
     "Targets",
     "Tick",

@@ -19,6 +19,7 @@ from stages.messages import (
     Features,
     Frame,
     Image,
+    Shore,
     Targets,
     Votes,
 )
@@ -116,6 +117,10 @@ def _summary(message: Message) -> str:
             marks = {"with AIS": np.count_nonzero(message.mmsi), "dangerous": message.dangerous.sum()}
             marked = (f"; {count} {name}" for name, count in marks.items() if count)
             return _tally(STATUSES, message.status.tolist()) + "".join(marked)
+        case Shore():
+            nearest, degrees = message.range_m.argmin(), np.isfinite(message.range_m).sum()
+            place = f"{message.range_m[nearest]:.0f} m at {nearest:03d}{'T' if message.true_bearing else 'R'}"
+            return f"land in {degrees} degrees of bearing, nearest {place}" if degrees else "no land"
         case Alarm():
             return f"{message.key} {message.state}: {message.text}"
     return ", ".join(

@@ -45,7 +45,7 @@ class Health:
         for name, limit_s in OLDEST_S.items():
             if (age_s := inputs[name]["age_s"]) is not None:
                 self._heard.add(name)
-            if name in self._heard and (age_s is None or age_s > limit_s):
+            if name in self._heard and (age_s is None or age_s > read.get(f"{name}_holds_s", limit_s)):
                 faults.append(f"{name} has stopped")
         if "video" not in self._heard and "progress" not in read:  # a file need hold no video
             faults.append("packets come, but no video" if read.get("radar_packets") else "no video has come")

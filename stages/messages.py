@@ -331,7 +331,7 @@ class Alarm(Message):
 
     time_s: float
     key: str  # names the alarm for as long as it lasts, such as "cpa.17"; letters, digits, _ and dots
-    kind: str  # "cpa", "zone", "lost_target", "lost_sensor" or "capacity"
+    kind: str  # "cpa", "shore", "zone", "lost_target", "lost_sensor" or "capacity"
     state: str  # "raised", "acknowledged" or "cleared"
     text: str  # what to tell the watchkeeper
     target: int = 0  # its id; 0 is none

@@ -14,7 +14,7 @@ from sapri.display.video import DENOISED, RAW, Regridder, runs_packet
 from sapri.health import Status
 from sapri.layers import denoised, detected_runs
 from stages.messages import Alarm, Classified, Echoes, Features, Frame, OwnShip, Plots, Targets
-from stages.navigation import STALE_S
+from stages.navigation import STALE_S, DeadReckoning
 from stages.settings import SegmentationSettings
 from stages.tactical.outputs.rows import Row, alarm_rows, target_rows
 
@@ -36,6 +36,7 @@ class Picture:
     def __init__(self, segmentation: SegmentationSettings) -> None:
         self.wants_denoised = False
         self.own: OwnShip | None = None
+        self._navigation = DeadReckoning()
         self._segmentation = segmentation
         self._raw, self._denoised = Regridder(RAW), Regridder(DENOISED)
         self._recent: deque[_Sector] = deque(maxlen=MOST_SECTORS)
@@ -55,6 +56,7 @@ class Picture:
                 yield from self._video(frame)
             case "acquisition", OwnShip() as fix:
                 self.own = fix
+                self._navigation.update(fix)
             case "segmentation", Echoes() as echoes if len(echoes.plots):
                 yield (packet := runs_packet(detected_runs(echoes)))
                 if self._recent and len(self._recent[-1].packets) < MOST_SECTORS:
@@ -100,7 +102,7 @@ class Picture:
         self._changes = {key: each for key, each in self._changes.items() if now_s < each[0] + STATUS_LAG_S}
         alarms = {row["key"]: row for row in status.get("alarms", ())}
         alarms.update((key, row) for key, (_, row) in self._changes.items())
-        has_fix = self.own and abs(self._time_s - self.own.time_s) <= STALE_S
+        own = self._navigation.fix(self._time_s)
         return status | {
             "type": "state",
             "alarms": [row for row in alarms.values() if row["state"] != "cleared"],
@@ -110,7 +112,7 @@ class Picture:
             "heading_deg": self._heading_deg,
             "has_video": bool(self._recent),
             "reach_m": self._reach_m,
-            "own": vars(self.own) if has_fix else None,
+            "own": vars(own) if own else None,
         }
 
     def _video(self, frame: Frame) -> Iterator[bytes]:

@@ -31,6 +31,7 @@ class Acquisition(Source):
             elif len(message.time_s):
                 self._video.add(message)
                 if frame := self._navigator.align(message):
+                    yield from self._navigator.steps()
                     yield from self._with_site(self._cutter.cut(frame))
         yield from self._with_site(self._cutter.flush())
 

@@ -5,9 +5,11 @@ import math
 import structlog
 
 from pipeline.stage import Counters
+from stages.navigation import Arrivals
 
 # Inputs reach the stage a little out of order. Further back than this, the clock was set.
 MAX_DISORDER_S = 30.0
+MOST_TALKERS = 64
 
 
 class TalkerChoice:
@@ -16,27 +18,33 @@ class TalkerChoice:
     def __init__(self, silence_s: float) -> None:
         self.talker = ""
         self._silence_s = silence_s
-        self._heard_s = -math.inf
+        self._arrivals: dict[str, Arrivals] = {}  # of each, or two slow ones would take turns for ever
+        self.followed = Arrivals(silence_s)
         self._preferred = False
 
     def accepts(self, talker: str, time_s: float, preferred: bool = False) -> bool:
-        if talker != self.talker and preferred <= self._preferred and self.is_heard(time_s):
+        arrivals = self._arrivals[talker] = self._arrivals.pop(talker, None) or Arrivals(self._silence_s)
+        arrivals.hear(time_s)
+        if len(self._arrivals) > MOST_TALKERS:
+            del self._arrivals[next(iter(self._arrivals))]
+        if talker != self.talker and preferred <= self._preferred and self.followed.is_fresh(time_s):
             return False
-        self.talker, self._heard_s, self._preferred = talker, time_s, preferred
+        self.talker, self.followed, self._preferred = talker, arrivals, preferred
         return True
-
-    def is_heard(self, time_s: float) -> bool:
-        return abs(time_s - self._heard_s) <= self._silence_s
 
 
 class FeedWatch:
     """Logs once when an input that was heard stops, and once when it is back."""
 
     def __init__(self, limits_s: dict[str, float]) -> None:
-        self._limits_s = limits_s
+        self._least_s, self._limits_s = limits_s, dict(limits_s)
         self._heard_s: dict[str, float] = {}
         self._lost: set[str] = set()
         self._now_s = -math.inf
+
+    def allow(self, feed: str, holds_s: float) -> None:
+        """A slow sensor may be silent for longer."""
+        self._limits_s[feed] = max(holds_s, self._least_s[feed])
 
     def advance(self, time_s: float, *heard: str) -> None:
         """Let time pass to a message, which came from these inputs."""
@@ -57,4 +65,6 @@ class FeedWatch:
                 structlog.get_logger().info(f"{feed} is back")
 
     def counters(self) -> Counters:
-        return {f"{feed}_age_s": self._now_s - heard_s for feed, heard_s in self._heard_s.items()}
+        ages = {f"{feed}_age_s": self._now_s - heard_s for feed, heard_s in self._heard_s.items()}
+        slow = {feed: limit_s for feed, limit_s in self._limits_s.items() if limit_s > self._least_s[feed]}
+        return ages | {f"{feed}_holds_s": limit_s for feed, limit_s in slow.items()}

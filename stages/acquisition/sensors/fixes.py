@@ -8,6 +8,7 @@ from stages.acquisition.sensors.feeds import TalkerChoice
 from stages.acquisition.sensors.readings import PositionReading, VelocityReading
 from stages.geometry import earth
 from stages.messages import OwnShip
+from stages.navigation import STALE_S, Arrivals
 
 TAKEOVER_S = 5.0
 VELOCITY_STALE_S = 3.0
@@ -28,7 +29,12 @@ class Receiver:
         self._velocity = math.nan, math.nan
         self._reading = PositionReading(-math.inf, "", math.nan, math.nan)
         self._complete_s = -math.inf
+        self._fixes = Arrivals(STALE_S)
         self.last_fix: OwnShip | None = None
+
+    @property
+    def holds_s(self) -> float:
+        return self._fixes.holds_s
 
     def take_velocity(self, reading: VelocityReading) -> None:
         preferred = reading.talker == self._position_talker.talker
@@ -50,6 +56,7 @@ class Receiver:
         if elapsed_s < window_s and not utc_step_s > 0:
             return False
         self._reading = reading
+        self._fixes.hear(reading.time_s)
         return True
 
     def fix(self, heading_deg: float) -> OwnShip:
@@ -65,6 +72,8 @@ class Receiver:
                 last.north_m + step_m * math.cos(midway),
                 last.east_m + step_m * math.sin(midway),
             )
-        velocity = self._velocity if self._velocity_talker.is_heard(time_s) else (math.nan, math.nan)
+        # However slow its talker, an old velocity would hide a turn that the positions show.
+        is_fresh = abs(time_s - self._velocity_talker.followed.last_s) <= VELOCITY_STALE_S
+        velocity = self._velocity if is_fresh else (math.nan, math.nan)
         self.last_fix = OwnShip(time_s, north_m, east_m, lat, lon, *velocity)
         return self.last_fix

@@ -20,13 +20,15 @@ from stages.acquisition.sensors.readings import (
     VariationReading,
     VelocityReading,
 )
-from stages.messages import AisReport, Floats, Frame, OwnShip
+from stages.geometry import signed_deg
+from stages.messages import AisReport, Floats, Frame, HeadingStep, OwnShip
 from stages.navigation import STALE_S
 from stages.settings import AcquisitionSettings
 
 # A quiet sea is no fault, so AIS has no limit.
 SILENCE_LIMITS_S = {"video": 5.0, "heading": HEADING_STALE_S, "position": STALE_S, "ais": math.inf}
 AWAIT_VARIATION_S = AWAIT_RANGE_S = 5.0
+LEAST_STEP_DEG = 0.1
 
 
 class Navigator:
@@ -42,6 +44,8 @@ class Navigator:
             self._site = OwnShip(-math.inf, 0.0, 0.0, settings.site_lat, settings.site_lon, 0.0, 0.0)
         self._has_ready_fixes = False  # they have a plane of their own, which no other fix may share
         self._spoke_heading = -math.inf, math.nan  # the last that the radar gave: time and degrees
+        self._radar_gives_heading: bool | None = None  # until there is video
+        self._steps: list[HeadingStep] = []
         self._magnetic_since_s = self._unranged_since_s = math.inf
         self._warned_of_variation = self._warned_of_range = False
         self._own_mmsi = 0
@@ -62,6 +66,7 @@ class Navigator:
         """What to pass on for any message but a frame."""
         if isinstance(message, Reading):
             yield from self._read(message)
+            yield from self.steps()
             return
         if isinstance(message, AisReport):
             self._watch.advance(message.time_s, "ais")
@@ -81,6 +86,13 @@ class Navigator:
         if self._site and not self._has_ready_fixes and abs(time_s - self._site.time_s) >= 1:
             self._site = replace(self._site, time_s=time_s)
             yield self._site
+
+    def steps(self) -> list[HeadingStep]:
+        """Those since the last call. They must leave ahead of the spokes that have the new heading."""
+        steps, self._steps = self._steps, []
+        if self._settings.azimuth_from_north:  # then no bearing depends on the compass
+            return []
+        return [step for step in steps if abs(step.step_deg) >= LEAST_STEP_DEG]
 
     def align(self, frame: Frame) -> Frame | None:
         """A frame of one or more spokes with its headings and corrections; None if no cell has a range."""
@@ -112,9 +124,22 @@ class Navigator:
         if frame.magnetic:
             heading_deg = (heading_deg + self._compass.variations.at(frame.time_s)) % 360
             self._check_variation(float(frame.time_s[-1]))
+        self._note_source(frame.time_s, heading_deg)
         if self._compass.headings.rows and (missing := np.isnan(heading_deg)).any():
             heading_deg = np.where(missing, self._compass.headings.at(frame.time_s), heading_deg)
         return heading_deg
+
+    def _note_source(self, time_s: Floats, radar_deg: Floats) -> None:
+        """The radar's own heading is one more compass, which may start and stop."""
+        gives, gave = not math.isnan(radar_deg[-1]), self._radar_gives_heading
+        self._radar_gives_heading = gives
+        if gave in (gives, None):
+            return
+        spoke = np.isfinite(radar_deg).argmax() if gives else np.isfinite(radar_deg).sum() - 1
+        at_s, degrees = (float(time_s[spoke]), float(radar_deg[spoke])) if spoke >= 0 else self._spoke_heading
+        offset_deg = signed_deg(degrees - self._compass.headings.at_one(at_s))  # NaN if there is no other
+        step = (math.nextafter(at_s, 0), offset_deg) if gives else (at_s, -offset_deg)
+        self._steps.append(HeadingStep(*step))
 
     def _read(self, reading: Reading) -> Iterator[OwnShip]:
         time_s = reading.time_s
@@ -128,16 +153,20 @@ class Navigator:
             self._receiver.take_velocity(reading)
         elif isinstance(reading, HeadingReading):
             if self._compass.take_heading(reading):
+                self._watch.allow("heading", self._compass.holds_s)
                 self._watch.advance(time_s, "heading")
+                if self._compass.step and not self._radar_gives_heading:
+                    self._steps.append(self._compass.step)
             elif reading.magnetic:
                 self._check_variation(time_s)
         elif isinstance(reading, PositionReading) and self._receiver.is_new_fix(reading):
+            self._watch.allow("position", self._receiver.holds_s)
             self._watch.advance(time_s, "position")
             if not self._has_ready_fixes:
                 yield self._receiver.fix(self._heading_at(time_s))
 
     def _heading_at(self, time_s: float) -> float:
-        heading_deg = float(self._compass.headings.at(np.array([time_s]))[0])
+        heading_deg = self._compass.headings.at_one(time_s)
         spoke_s, spoke_deg = self._spoke_heading
         return (
             spoke_deg if math.isnan(heading_deg) and abs(time_s - spoke_s) <= HEADING_STALE_S else heading_deg

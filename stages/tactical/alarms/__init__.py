@@ -1,1 +1,1 @@
-"""Collision, zone and sensor alarms."""
+"""Collision, shore, zone and sensor alarms."""

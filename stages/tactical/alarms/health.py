@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from stages.messages import Classified, OwnShip, Plots
+from stages.navigation import Arrivals
 from stages.tactical.alarms.panel import Panel
 from stages.tactical.clock import Clock
 
@@ -26,12 +27,14 @@ class Sensors:
         self._clock, self._panel = clock, panel
         self._heard_s = dict.fromkeys(CONSEQUENCES, 0.0) if live else {}
         self._back_s: dict[str, float] = {}
+        self._fixes = Arrivals(SILENT_S)
         self._judged_s = 0.0
 
     def take(self, message: object) -> None:
         now_s = self._clock.elapsed_s
         if isinstance(message, OwnShip):
             self._hear("position", now_s)
+            self._fixes.hear(now_s)
         elif isinstance(message, Classified):
             self._hear("video", now_s)
             if not math.isnan(message.sweep.heading_deg):
@@ -41,7 +44,7 @@ class Sensors:
             for sensor, heard_s in self._heard_s.items():
                 # Heading comes with the video, so without video nothing is known of it.
                 until_s = self._heard_s["video"] if sensor == "heading" else now_s
-                if until_s - heard_s > SILENT_S:
+                if until_s - heard_s > (self._fixes.holds_s if sensor == "position" else SILENT_S):
                     self._back_s[sensor] = math.inf
                     self._panel.sound(f"lost_sensor.{sensor}", "lost_sensor", CONSEQUENCES[sensor])
 

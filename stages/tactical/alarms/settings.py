@@ -55,7 +55,7 @@ class Zone:
 
 @dataclass(frozen=True)
 class AlarmSettings:
-    # A target under way that will pass nearer is dangerous; 0 turns collision alarms off.
+    # A target under way that will pass nearer is dangerous; 0 turns collision and shore alarms off.
     cpa_m: Annotated[float, Interval(ge=0, le=FARTHEST_M)] = 3704.0
     # The same for any other target, counted from half its length; `cpa_m` if that is less.
     at_rest_cpa_m: Annotated[float, Interval(ge=0, le=FARTHEST_M)] = 50.0

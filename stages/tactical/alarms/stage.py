@@ -10,12 +10,13 @@ import structlog
 
 from pipeline.messages import Command, Message
 from pipeline.stage import Counters, Stage
-from stages.messages import LOST, TRACKING, Classified, OwnShip, Targets, Zones
+from stages.messages import LOST, TRACKING, Classified, OwnShip, Shore, Targets, Zones
 from stages.tactical.alarms.collision import REPORTS_TO_CLEAR, Row
 from stages.tactical.alarms.health import SILENT_S, Capacity, Sensors
 from stages.tactical.alarms.own_ship import OwnRun
 from stages.tactical.alarms.panel import Panel
 from stages.tactical.alarms.settings import MOST_ZONES, AlarmSettings, Zone
+from stages.tactical.alarms.shore import ShoreWatch
 from stages.tactical.alarms.watchlist import Watched, Watchlist
 from stages.tactical.alarms.wording import approach, called, lat_lon, place, tag
 from stages.tactical.alarms.zones import Area, area_of
@@ -37,6 +38,7 @@ class Alarms(Stage):
         self._sensors = Sensors(self._clock, self._panel, live)
         self._capacity = Capacity(self._panel, max_tracks)
         self._own = OwnRun()
+        self._shore = ShoreWatch(settings, self._own, self._panel)
         self._areas: dict[str, Area] = {}
         self._zones: dict[str, dict[str, Any]] = {}
         for zone in settings.zones:
@@ -55,6 +57,8 @@ class Alarms(Stage):
         self._sensors.take(message)
         if isinstance(message, OwnShip):
             self._own.take(message)
+        elif isinstance(message, Shore):
+            self._shore.take(message)
         elif isinstance(message, Classified):
             self._capacity.take(message)
             self._heading_deg, self._heading_s = message.sweep.heading_deg, self._clock.elapsed_s

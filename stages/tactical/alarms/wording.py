@@ -22,8 +22,17 @@ def approach(closest: Approach, encounter: str) -> str:
 
 
 def place(row: Row, true_bearing: bool) -> str:
-    bearing = f"{round(row.bearing_deg) % 360:03d}{'T' if true_bearing else 'R'}"
-    return f"at {row.range_m / NAUTICAL_MILE_M:.2f} NM {bearing}"
+    return _at(row.range_m, row.bearing_deg, true_bearing)
+
+
+def shore_ahead(range_m: float, bearing_deg: float, true_bearing: bool, speed_mps: float) -> str:
+    return f"shore ahead {_at(range_m, bearing_deg, true_bearing)}, in {range_m / speed_mps / 60:.1f} min"
+
+
+def _at(range_m: float, bearing_deg: float, true_bearing: bool) -> str:
+    return (
+        f"at {range_m / NAUTICAL_MILE_M:.2f} NM {round(bearing_deg) % 360:03d}{'T' if true_bearing else 'R'}"
+    )
 
 
 def lat_lon(row: Row) -> str:

@@ -6,7 +6,7 @@ from collections import OrderedDict
 
 from pipeline.messages import Message, Tick
 from stages.messages import Alarm, Classified, OwnShip, Sweep, Targets
-from stages.navigation import STALE_S
+from stages.navigation import STALE_S, DeadReckoning
 from stages.tactical.outputs.rows import Row, Rows, target_rows
 
 FORGOTTEN_S = 120.0  # a track that has not been reported for this long is lost
@@ -19,12 +19,12 @@ class Picture:
     def __init__(self) -> None:
         self.time_s = 0.0
         self.sweep = Sweep(math.nan, math.nan, math.nan)
-        self._own: OwnShip | None = None
+        self._navigation = DeadReckoning()
         self._tracks: OrderedDict[int, tuple[float, Row]] = OrderedDict()
 
     @property
     def own(self) -> OwnShip | None:
-        return self._own if self._own and abs(self.time_s - self._own.time_s) <= STALE_S else None
+        return self._navigation.fix(self.time_s)
 
     @property
     def heading_deg(self) -> float:
@@ -36,7 +36,7 @@ class Picture:
         if isinstance(message, Tick):
             self._advance(message.time_s)
         elif isinstance(message, OwnShip):
-            self._own = message
+            self._navigation.update(message)
         elif isinstance(message, Classified):
             self.sweep = message.sweep
             self._advance(message.sweep.time_s)
