@@ -10,6 +10,7 @@ from pipeline.messages import Message, Record
 from stages.messages import (
     MEASURES,
     STATUSES,
+    UNDER_WAY,
     UNKNOWN,
     Alarm,
     Boxes,
@@ -114,7 +115,11 @@ def _summary(message: Message) -> str:
             missing = f"; no vote from {', '.join(message.missing)}" if message.missing else ""
             return f"{_place(message)}, {tally or 'no echoes'}{missing}"
         case Targets():
-            marks = {"with AIS": np.count_nonzero(message.mmsi), "dangerous": message.dangerous.sum()}
+            marks = {
+                "under way": np.count_nonzero(message.motion == UNDER_WAY),
+                "with AIS": np.count_nonzero(message.mmsi),
+                "dangerous": message.dangerous.sum(),
+            }
             marked = (f"; {count} {name}" for name, count in marks.items() if count)
             return _tally(STATUSES, message.status.tolist()) + "".join(marked)
         case Shore():

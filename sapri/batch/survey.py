@@ -45,7 +45,7 @@ class _Target:
 
     @property
     def kind(self) -> str:
-        """Shore and clutter make tracks too, but seldom ones that both move and show on most turns."""
+        """Clutter makes tracks too, but seldom ones that both move and show on most turns."""
         if self.mmsi or (self.sailed and self.label != NON_VESSEL):
             return "vessel"
         if self.label == NON_VESSEL:

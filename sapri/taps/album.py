@@ -11,7 +11,7 @@ from pipeline.text import printable
 from sapri.pictures import new_figure, save
 from sapri.taps import drawings
 from sapri.taps.stream import Backdrop, Origin, is_of_image
-from stages.messages import Candidates, Classified, Echoes, Features, Frame, Image, Targets, Votes
+from stages.messages import Candidates, Classified, Echoes, Features, Frame, Image, Shore, Targets, Votes
 from stages.settings import SegmentationSettings
 
 MOST_MESSAGES, MOST_SPOKES = 8192, 32768  # a stopped antenna never ends its turn
@@ -40,6 +40,9 @@ class Album:
         if isinstance(message, Backdrop):
             # It comes ahead of its echoes, which tell whose turn it is.
             self._next = [*self._next[-MOST_MESSAGES:], message.picture]
+        elif isinstance(message, Shore):
+            if self._messages:  # alone, it would make a picture of nothing
+                self._messages.append(message)
         elif isinstance(message, Frame | Echoes | Features | Votes | Classified | Targets) or is_of_image(
             message
         ):

@@ -27,6 +27,7 @@ from stages.messages import (
     Frame,
     Image,
     Plots,
+    Shore,
     Targets,
     Votes,
 )
@@ -110,6 +111,9 @@ def targets(figure: Figure, messages: Messages, title: str) -> None:
     title += f"\n{len(rows):,} targets, with {VECTOR_S // 60}-minute vectors"
     axes = _scope(figure, messages, f"{title}\nSquare: acquiring. Triangle: dangerous")
     axes.plot(*_places(_plots(messages)), ".", color="dimgrey", markersize=3)
+    for shore in _only(Shore, messages):
+        degrees = np.flatnonzero(np.isfinite(shore.range_m))
+        axes.plot(*_xy(shore.range_m[degrees], degrees + 0.5), ".", color="tan", markersize=4)
     rows.sort(key=lambda row: (by_danger(row), row["class"] == NON_VESSEL, row["range_m"]))
     for index, row in enumerate(rows):
         _target(axes, row, labelled=index < MOST_LABELS)

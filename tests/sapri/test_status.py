@@ -93,6 +93,10 @@ def test_check_names_what_cannot_work(tmp_path, text, cause):
         (StageReport(os.getpid(), counters={"video_age_s": 0.1}), []),
         (StageReport(os.getpid(), counters={"video_age_s": 9}), ["video has stopped"]),
         (StageReport(os.getpid(), counters={"video_age_s": 0, "heading_age_s": 9}), ["heading has stopped"]),
+        (
+            StageReport(os.getpid(), counters={"video_age_s": 0, "heading_age_s": 9, "heading_holds_s": 26}),
+            [],
+        ),
         (StageReport(os.getpid(), counters={"video_age_s": 0, "failing_links": 1}), ["an output is failing"]),
         (StageReport(os.getpid(), counters={"radar_packets": 9}), ["packets come, but no video"]),
         (StageReport(os.getpid(), counters={"video_age_s": 0}, up=False), ["stage acquisition is down"]),

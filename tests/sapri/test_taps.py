@@ -13,7 +13,7 @@ from pipeline.edges import Outlet
 from pipeline.messages import End
 from pipeline.run_directory import new_run_directory
 from sapri.cli import app
-from sapri.describe import as_data
+from sapri.describe import as_data, as_line
 from sapri.taps import file as tap_file
 from sapri.taps.file import SavedTap, saving
 from sapri.taps.live import watch
@@ -92,6 +92,26 @@ def test_json_has_an_object_for_each_plot_and_keeps_an_alarms_kind():
     assert plots[0]["votes"].keys() == {"gaussian_bayes", "perceptron"}
     alarm = as_data(package.Alarm(1.0, "cpa.1", "cpa", "raised", "close"))
     assert (alarm["type"], alarm["kind"]) == ("Alarm", "cpa")
+
+
+def test_shore_and_heading_steps_are_saved_and_described(tmp_path):
+    range_m = np.full(360, np.inf)
+    range_m[[44, 45]] = 900, 800
+    with saving(tmp_path / "tap", SavedTap(STORED).origin) as writer:
+        for message in (package.Shore(1.0, True, range_m), package.HeadingStep(2.0, -5.0)):
+            writer.add(message, 0.0)
+    shore, step = package.replay(tmp_path / "tap", model=MODEL)
+    assert as_line(shore).endswith("land in 2 degrees of bearing, nearest 800 m at 045T")
+    assert as_data(shore)["range_m"][43:46] == [None, 900, 800]
+    assert as_data(step) == {"type": "HeadingStep", "time_s": 2, "step_deg": -5}
+
+
+def test_a_tap_without_the_newer_columns_has_them_unknown():
+    plots = [plot for message in data(STORED, "features") for plot in message.get("plots", ())]
+    assert {(plot["ashore"], plot["strength"], plot["clutter"]) for plot in plots} == {(False, None, None)}
+    last = [row for message in data(STORED) for row in message.get("targets", ()) if row["has_track"]][-1]
+    assert last["motion"] == "under_way"
+    assert 0 < last["range_error_m"] < 50
 
 
 def test_a_reader_that_leaves_ends_the_tap_quietly():

@@ -28,6 +28,7 @@ export function showChosen() {
   const about = [
     target.has_track && `${classOf(target)}${target.confidence == null ? "" : `, ${percent(target.confidence)} sure`}`,
     target.status !== "tracking" && target.status,
+    target.motion && words(target.motion),
     target.mmsi && `MMSI ${target.mmsi}`,
     FINDINGS[target.ais],
     target.encounter && words(target.encounter),

@@ -8,6 +8,7 @@ from stages.navigation import DeadReckoning
 MEAN_S = 120.0  # longer than a sheer at anchor takes
 SWING_M = 50.0  # no sheer takes her further from her mean position
 SWING_MPS = 2.0  # and none is faster
+LEAST_REACH_M = 30.0  # what lies this close in her path is a danger even at anchor
 
 
 class OwnRun:
@@ -34,4 +35,6 @@ class OwnRun:
 
     def reach_m(self, velocity: complex) -> float:
         """Infinite once she is plainly on passage."""
-        return math.inf if self._from_mean_m > SWING_M or abs(velocity) > SWING_MPS else 2 * self._from_mean_m
+        if self._from_mean_m > SWING_M or abs(velocity) > SWING_MPS:
+            return math.inf
+        return max(2 * self._from_mean_m, LEAST_REACH_M)

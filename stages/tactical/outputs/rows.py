@@ -54,6 +54,10 @@ _TARGET = _Columns(
     length_m=1,
     confidence=3,
     risk=6,
+    range_error_m=1,
+    cross_error_m=1,
+    range_rate_error_mps=2,
+    cross_rate_error_mps=2,
 )
 
 
@@ -86,6 +90,7 @@ def _places(plots: Plots | Boxes) -> dict[str, Any]:
         "doppler": [(None, "approaching", "receding")[sign] for sign in plots.doppler.tolist()],
         "land": plots.land.tolist(),
         "fixed": plots.fixed.tolist(),
+        "ashore": plots.ashore.tolist(),
     }
 
 

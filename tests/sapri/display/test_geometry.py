@@ -5,7 +5,7 @@ import pytest
 
 from sapri.display.video import APPROACHING, BINS, BRIGHTEST, RAW, RECEDING, Regridder
 from sapri.layers import detected_runs
-from stages.messages import Frame
+from stages.messages import Echoes, Frame
 from stages.segmentation.stage import Segmenter
 from stages.settings import SegmentationSettings
 
@@ -58,7 +58,8 @@ def test_the_runs_of_an_echo_cover_its_cells(heading_deg):
     video = np.zeros((720, 256), np.uint8)
     video[140:148, 100:106] = 200
     stage = Segmenter(SegmentationSettings())
-    found = [echoes for frame in sectors(video, heading_deg) for echoes in stage.process(frame)]
+    messages = [each for frame in sectors(video, heading_deg) for each in stage.process(frame)]
+    found = [each for each in messages if isinstance(each, Echoes)]
     bearing_deg, width_deg, near_m, far_m = np.vstack([detected_runs(echoes) for echoes in found]).T
     spokes = (bearing_deg - np.nan_to_num(heading_deg)) % 360 * 2
     assert spokes == pytest.approx(np.arange(140, 148), abs=0.1)

@@ -98,7 +98,7 @@ def test_a_ship_that_swings_at_anchor_raises_none(amplitude_m, period_s, phase):
     assert watch(neighbours, sheering(amplitude_m, period_s, phase), 600)[0] == []
 
 
-@pytest.mark.parametrize(("range_m", "speed_mps", "by_s"), [(40, 1, 26), (100, 0.7, 200), (400, 0.7, 300)])
+@pytest.mark.parametrize(("range_m", "speed_mps", "by_s"), [(40, 1, 16), (100, 0.7, 200), (400, 0.7, 300)])
 def test_a_slow_ship_is_warned_of_what_lies_ahead(range_m, speed_mps, by_s):
     alarms, _ = watch([range_m], steady(speed_mps), min(by_s, int(0.65 * range_m / speed_mps)))
     assert alarms == [(1, "raised")]

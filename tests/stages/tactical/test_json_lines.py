@@ -14,15 +14,17 @@ from stages.tactical.outputs.rows import plot_rows
 from stages.tactical.tracking.stage import Tracker
 from tests.stages.tactical.scene import Scene, Ship, classified
 
-PLOTS = Plots(
-    *np.array([[5, 6], [100.126, 200], [349.9999, 20], [10, np.nan], [8, np.nan], [2, np.nan]]),
-    *np.zeros((2, 2), bool),
+PLOTS = Plots.of(
+    np.array([5.0, 6]),
+    range_m=np.array([100.126, 200]),
+    angle_deg=np.array([349.9999, 20]),
+    heading_deg=np.array([10, np.nan]),
+    depth_m=np.array([8, np.nan]),
+    width_deg=np.array([2, np.nan]),
     length_m=np.array([12.34, np.nan]),
     doppler=np.array([-1, 0]),
     fixed=np.array([True, False]),
     ashore=np.array([False, True]),
-    strength=np.full(2, np.nan),
-    clutter=np.full(2, np.nan),
 )
 MESSAGE = classified(Sweep(6, 1, 10), PLOTS, np.array([1, -1]))
 
@@ -49,6 +51,7 @@ def test_plot_rows():
         "doppler": "receding",
         "land": False,
         "fixed": True,
+        "ashore": False,
         "class": "large",
         "confidence": 0.8,
         "votes": {"mlp": {"small": 0.1, "large": 0.8, "non_vessel": 0.1}},

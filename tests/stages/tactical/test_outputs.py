@@ -108,6 +108,13 @@ def test_tll_and_osd_on_request():
     assert ",".join(read(feed(Tick(NOON + 30)))[0].data) == ",V,,P,,P,,,N"
 
 
+def test_osd_estimates_the_course_and_speed_that_slow_fixes_lack():
+    feed = Fed(Nmea(["OSD"]))
+    feed(*(OwnShip(NOON + time, 0, 5 * KNOT * time, 52, 4, np.nan, np.nan) for time in range(-60, 1, 15)))
+    (osd,) = read(feed(sweep(NOON + 14, 0, 88)))
+    assert ",".join(osd.data) == "88.0,A,90.0,P,5.0,P,,,N"
+
+
 @given(st.text(max_size=60), st.floats(0, 1e7), st.floats(-1e9, 1e9))
 def test_no_name_or_size_breaks_a_sentence(label, size, tcpa_s):
     large = dict.fromkeys(("range_m", "speed_mps", "cpa_m"), size) | {"label": label, "tcpa_s": tcpa_s}
