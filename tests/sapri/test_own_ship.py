@@ -20,13 +20,13 @@ def only(kind, messages):
 
 
 @pytest.mark.parametrize(
-    ("own", "kinds"), [(Own(0, 5), ["shore"]), (Own(40, 5), []), (Own(), [])], ids=["onto", "past", "still"]
+    ("own", "states"), [(Own(0, 5), ["raised"]), (Own(40, 5), []), (Own(), [])], ids=["onto", "past", "still"]
 )
-def test_an_island_alarms_once_and_only_if_she_heads_onto_it(own, kinds):
+def test_an_island_raises_one_shore_alarm_and_only_if_she_heads_onto_it(own, states):
     scene = Scene(own=own, land=(Land(2200, 0, 700),), seed=3)
     messages = through_the_chain(partial(Simulation, scene, RADAR, 60))
     assert only(sapri.Shore, messages)[-1].range_m.min() < 2200
-    assert [alarm.kind for alarm in only(sapri.Alarm, messages)] == kinds
+    assert [alarm.state for alarm in only(sapri.Alarm, messages) if alarm.kind == "shore"] == states
 
 
 @pytest.mark.parametrize(
