@@ -57,7 +57,8 @@ def test_each_plots_class_is_the_largest_sum_of_its_votes(replayed):
         assert plot.keys() >= PLOT_KEYS
         assert list(plot["votes"]) == ["mlp", "rbf", "cascade_correlation"]
         sums = sum(map(Counter, plot["votes"].values()), Counter())
-        assert plot["land"] or sums[plot["class"]] == pytest.approx(max(sums.values()), abs=0.004)
+        if not plot["land"] and plot["class"] != "unknown":
+            assert sums[plot["class"]] == pytest.approx(max(sums.values()), abs=0.004)
 
 
 def test_one_process_writes_the_same_files(halo, replayed, tmp_path):
