@@ -67,9 +67,10 @@ MEASURES: Final = (
 )
 
 
-def _blank(kind: Any, count: int) -> dict[str, Any]:
+def _blank(kind: Any, time_s: Floats) -> dict[str, Any]:
+    count = len(time_s)
     blanks = np.full(count, np.nan), np.zeros(count, bool), np.zeros(count, np.int64), ("",) * count
-    return {name: blanks[index] for name, index in _column_kinds(kind)}
+    return {name: blanks[index] for name, index in _column_kinds(kind)} | {"time_s": time_s}
 
 
 @cache
@@ -121,7 +122,7 @@ class OwnShip(Message):
 
 
 class HeadingStep(Message):
-    """Another compass has taken over: from now on headings read this much more, though the bow has not swung."""
+    """Another compass has taken over: headings now read this much more, though the bow has not swung."""
 
     time_s: float
     step_deg: float
@@ -181,7 +182,7 @@ class Plots(Record):
     @classmethod
     def of(cls, time_s: Floats, **known: Any) -> "Plots":
         """With the other numbers unknown, and the other flags off."""
-        return cls(**_blank(cls, len(time_s)) | known | {"time_s": time_s})
+        return cls(**_blank(cls, time_s) | known)
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -320,7 +321,7 @@ class Targets(Message):
     @classmethod
     def of(cls, time_s: Floats, **known: Any) -> "Targets":
         """With the other numbers unknown, the other flags off, and the other texts empty."""
-        return cls(**_blank(cls, len(time_s)) | known | {"time_s": time_s})
+        return cls(**_blank(cls, time_s) | known)
 
 
 class Zones(Message):

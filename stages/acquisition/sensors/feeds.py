@@ -23,7 +23,8 @@ class TalkerChoice:
         self._preferred = False
 
     def accepts(self, talker: str, time_s: float, preferred: bool = False) -> bool:
-        arrivals = self._arrivals[talker] = self._arrivals.pop(talker, None) or Arrivals(self._silence_s)
+        arrivals = self._arrivals.pop(talker, Arrivals(self._silence_s))
+        self._arrivals[talker] = arrivals  # the longest silent comes first
         arrivals.hear(time_s)
         if len(self._arrivals) > MOST_TALKERS:
             del self._arrivals[next(iter(self._arrivals))]
