@@ -10,6 +10,7 @@ from pipeline.messages import Message, Record
 from stages.messages import (
     MEASURES,
     STATUSES,
+    UNDER_WAY,
     UNKNOWN,
     Alarm,
     Boxes,
@@ -19,6 +20,7 @@ from stages.messages import (
     Features,
     Frame,
     Image,
+    Shore,
     Targets,
     Votes,
 )
@@ -113,9 +115,17 @@ def _summary(message: Message) -> str:
             missing = f"; no vote from {', '.join(message.missing)}" if message.missing else ""
             return f"{_place(message)}, {tally or 'no echoes'}{missing}"
         case Targets():
-            marks = {"with AIS": np.count_nonzero(message.mmsi), "dangerous": message.dangerous.sum()}
+            marks = {
+                "under way": np.count_nonzero(message.motion == UNDER_WAY),
+                "with AIS": np.count_nonzero(message.mmsi),
+                "dangerous": message.dangerous.sum(),
+            }
             marked = (f"; {count} {name}" for name, count in marks.items() if count)
             return _tally(STATUSES, message.status.tolist()) + "".join(marked)
+        case Shore():
+            nearest, degrees = message.range_m.argmin(), np.isfinite(message.range_m).sum()
+            place = f"{message.range_m[nearest]:.0f} m at {nearest:03d}{'T' if message.true_bearing else 'R'}"
+            return f"land in {degrees} degrees of bearing, nearest {place}" if degrees else "no land"
         case Alarm():
             return f"{message.key} {message.state}: {message.text}"
     return ", ".join(
