@@ -72,8 +72,8 @@ def replay_settings(paths: Sequence[Path], config: Config, *, recorded: bool) ->
         later = Recording(path).description
         if later and _recorded_acquisition(config, later) != _recorded_acquisition(config, description):
             raise InputError(
-                f"{path}: was recorded with other bearing or range corrections than {paths[0]}, "
-                "so harvest the two in separate replays, or with sapri batch"
+                f"{path}: was recorded with other bearing or range corrections, or another antenna place, "
+                f"than {paths[0]}, so harvest the two in separate replays, or with sapri batch"
             )
     if not recorded:
         config = replace(config, acquisition=_recorded_acquisition(config, description))
@@ -85,7 +85,12 @@ def _recorded_acquisition(config: Config, description: Description) -> Acquisiti
     known = table if isinstance(table, dict) else {}
     corrections: dict[str, Any] = {
         key: value if isinstance(value := known.get(key), int | float) else 0.0
-        for key in ("bearing_correction_deg", "range_correction_m")
+        for key in (
+            "bearing_correction_deg",
+            "range_correction_m",
+            "antenna_forward_m",
+            "antenna_starboard_m",
+        )
     }
     return replace(config.acquisition, **corrections)
 

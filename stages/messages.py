@@ -299,6 +299,8 @@ class Targets(Message):
     mmsi: Integers  # 0 is none
     name: tuple[str, ...]
     ais: tuple[str, ...]  # "matched", "no_ais", "no_echo", "position_differs", "size_differs" or empty
+    ais_motion: Flags  # its motion is what AIS reports
+    ais_length: Flags  # and its length
     dangerous: Flags  # within the limits of CPA and TCPA
     encounter: tuple[str, ...]  # "head_on", "crossing", "overtaking", "overtaken" or empty
 

@@ -13,10 +13,11 @@ from pipeline.messages import Message, Tick
 from pipeline.stage import Counters, Stage
 from sapri.config import Config
 from sapri.harvest import store
-from sapri.harvest.matching import Shift, ShiftFinder, may_belong, sure_matches
+from sapri.harvest.matching import may_belong, sure_matches
 from sapri.harvest.pairs import Pairs
 from sapri.harvest.reports import Reports
 from stages.messages import AisReport, Classified, Features, Flags, OwnShip, Plots
+from stages.tactical.ais.offsets import Estimator, Offsets
 
 HOLD_S = 15.0  # an echo waits for the reports that follow it: half the interval of class B
 LONGEST_TURN_S = 10.0
@@ -38,7 +39,7 @@ class Harvester(Stage):
     def __init__(self, path: Path, config: Config, combiner: Stage, live: bool = False) -> None:
         self._path, self._config, self._combiner = path, config, combiner
         self._wait_s = LIVE_WAIT_S if live else store.WAIT_S
-        self._reports, self._finder = Reports(), ShiftFinder()
+        self._reports, self._estimator = Reports(), Estimator()
         self._unclassified: deque[Features] = deque()
         self._turns: deque[list[Features]] = deque()
         self._is_unknown: deque[Flags] = deque()  # for each batch of those turns
@@ -113,11 +114,12 @@ class Harvester(Stage):
         turn = self._turns.popleft()
         spared: Flags = np.zeros(sum(len(batch.plots) for batch in turn), bool)
         if pairs := self._pairs(turn):
-            if shift := self._finder.update(pairs):
-                self._keep(pairs, shift, turn)
+            self._estimator.add(pairs.picture.time_s, pairs.looks())
+            if offsets := self._estimator.estimate():
+                self._keep(pairs, offsets, turn)
             # Unknown echoes are trained on too, so none may be of a vessel that models are tested on.
             held = store.held_back(np.array([vessel.mmsi for vessel in pairs.picture.vessels]))
-            spared |= may_belong(pairs, shift)[held, : len(spared)].any(axis=0)
+            spared |= may_belong(pairs, offsets)[held, : len(spared)].any(axis=0)
         for batch in turn:
             self._keep_unknown(batch, self._is_unknown.popleft() & ~spared[: len(batch.plots)])
             spared = spared[len(batch.plots) :]
@@ -146,9 +148,9 @@ class Harvester(Stage):
             columns = plots.time_s[rows], plots.range_m[rows], np.full(len(rows), batch.sweep.cell_m)
             self._unknowns.append(store.Unknowns(*columns, batch.measures[rows], batch.chips[rows]))
 
-    def _keep(self, pairs: Pairs, shift: Shift, turn: list[Features]) -> None:
-        rows, columns = sure_matches(pairs, shift)
-        corrections = self._config.acquisition
+    def _keep(self, pairs: Pairs, offsets: Offsets, turn: list[Features]) -> None:
+        rows, columns = sure_matches(pairs, offsets)
+        corrections, error = self._config.acquisition, pairs.error[rows, columns]
         self._matched += len(rows)
         self._matches.append(
             store.Matches(
@@ -156,11 +158,15 @@ class Harvester(Stage):
                 mmsi=np.array([vessel.mmsi for vessel in pairs.picture.vessels])[rows],
                 range_m=pairs.plots.range_m[columns],
                 bearing_deg=pairs.plots.bearing_deg[columns],
-                aspect_deg=pairs.aspect_deg[rows],
+                aspect_deg=pairs.picture.aspect_deg[rows],
                 speed_mps=pairs.speed_mps[rows],
                 cell_m=pairs.cell_m[columns],
-                bearing_error_deg=pairs.error_deg[rows, columns] - corrections.bearing_correction_deg,
-                range_error_m=pairs.error_m[rows, columns] - corrections.range_correction_m,
+                bearing_error_deg=np.degrees(error.imag / pairs.range_m[rows, columns])
+                - corrections.bearing_correction_deg,
+                range_error_m=error.real - corrections.range_correction_m,
+                angle_deg=pairs.angle_deg[rows],
+                antenna_forward_m=np.full(len(rows), corrections.antenna_forward_m),
+                antenna_starboard_m=np.full(len(rows), corrections.antenna_starboard_m),
                 measures=np.concatenate([batch.measures for batch in turn])[columns],
                 chips=np.concatenate([batch.chips for batch in turn])[columns],
             )

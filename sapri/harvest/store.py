@@ -19,7 +19,7 @@ from pipeline.errors import InputError
 from sapri.harvest.settings import HarvestSettings
 from stages.messages import CHIP_SIDE, MEASURES, Bytes, Flags, Floats, Integers, Singles
 
-VERSION = 1
+VERSION = 2
 MAGIC = b"SapH"  # SQLite's application id
 WAIT_S = 60.0  # for another writer
 MOST_VESSELS = 200_000  # whose particulars wait for an echo
@@ -40,6 +40,9 @@ class Matches:
     cell_m: Floats
     bearing_error_deg: Floats  # radar less AIS, as it would be with no correction configured
     range_error_m: Floats
+    angle_deg: Floats  # from own bow; this and the next two are NaN in echoes of version 1
+    antenna_forward_m: Floats  # as it was configured
+    antenna_starboard_m: Floats
     measures: Singles  # echoes x MEASURES
     chips: Bytes
 
@@ -81,7 +84,13 @@ SCHEMA = (
     """CREATE TABLE particulars (mmsi INTEGER, name TEXT, time_s REAL, value REAL,
         PRIMARY KEY (mmsi, name)) WITHOUT ROWID""",
     f"PRAGMA application_id = {int.from_bytes(MAGIC, 'big')}",
-    f"PRAGMA user_version = {VERSION}",
+    "PRAGMA user_version = 1",
+)
+ADDED_IN_2 = ("angle_deg", "antenna_forward_m", "antenna_starboard_m")
+UPGRADE = (*(f"ALTER TABLE echoes ADD COLUMN {name} REAL" for name in ADDED_IN_2), "PRAGMA user_version = 2")
+ECHO_COLUMNS = ("draw", "band", *(each.name for each in fields(Matches)))
+ADD_ECHO = (
+    f"INSERT OR IGNORE INTO echoes ({', '.join(ECHO_COLUMNS)}) VALUES ({', '.join('?' * len(ECHO_COLUMNS))})"
 )
 ADD_PARTICULAR = """INSERT INTO particulars VALUES (?, ?, ?, ?) ON CONFLICT (mmsi, name) DO UPDATE
     SET time_s = excluded.time_s, value = excluded.value
@@ -166,7 +175,7 @@ def add(
         caps = _no_less_than_held(base, caps)
         for each in matches:
             rows = _rows(each, Matches, _draws(each), _bands(each))
-            base.executemany(f"INSERT OR IGNORE INTO echoes VALUES (?{', ?' * 12})", rows)
+            base.executemany(ADD_ECHO, rows)
         for some in unknowns:
             rows = _rows(some, Unknowns, _draws(some))
             base.executemany("INSERT OR IGNORE INTO unknown VALUES (?, ?, ?, ?, ?, ?)", rows)
@@ -191,8 +200,10 @@ def _opened(path: Path, wait_s: float = WAIT_S, *, writing: bool = False) -> Ite
                     base.execute(statement)
             if base.execute("PRAGMA application_id").fetchone()[0] != int.from_bytes(MAGIC, "big"):
                 raise InputError(f"{path}: is not a harvest store")
-            if (version := base.execute("PRAGMA user_version").fetchone()[0]) != VERSION:
+            if (version := _version(base)) not in (1, VERSION):
                 raise InputError(f"{path}: is a harvest store of version {version}; this Sapri has {VERSION}")
+            for statement in UPGRADE if writing and version == 1 else ():
+                base.execute(statement)
             yield base
     except OSError as error:
         raise InputError(f"{path}: cannot {action}: {error.strerror}") from None
@@ -200,9 +211,14 @@ def _opened(path: Path, wait_s: float = WAIT_S, *, writing: bool = False) -> Ite
         raise InputError(f"{path}: cannot {action} as a harvest store: {error}") from None
 
 
+def _version(base: sqlite3.Connection) -> int:
+    return int(base.execute("PRAGMA user_version").fetchone()[0])
+
+
 def _harvest(base: sqlite3.Connection) -> Harvest:
     latest = "(SELECT value FROM particulars WHERE particulars.mmsi = echoes.mmsi AND name = '{}')"
-    query = f"""SELECT {", ".join(each.name for each in fields(Matches))},
+    absent = ADDED_IN_2 if _version(base) == 1 else ()
+    query = f"""SELECT {", ".join("NULL" if each.name in absent else each.name for each in fields(Matches))},
         ifnull({latest.format("ship_type")}, 0), {latest.format("length_m")} FROM echoes"""
     harvest = Harvest(*_columns(Harvest, base.execute(query)))
     _check_numbers(harvest)

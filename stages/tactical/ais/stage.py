@@ -15,17 +15,19 @@ import numpy as np
 from pipeline.messages import Message
 from pipeline.stage import Counters, Stage
 from stages.messages import (
-    ACQUIRING,
     LOST,
     TRACKING,
     AisReport,
     Classified,
+    HeadingStep,
     OwnShip,
     Plots,
     Targets,
 )
 from stages.navigation import DeadReckoning
-from stages.tactical.ais.matching import STEADY_TURNS, Pair, Track, match, slack_m
+from stages.tactical.ais.amending import better_motion, corrected, variance_of, velocity_variance
+from stages.tactical.ais.matching import DIFFERS, Comparison, Pair, Track, Tracks, expected_echoes
+from stages.tactical.ais.offsets import BEARING, Estimator, Offsets
 from stages.tactical.ais.vessels import Picture, Vessel, polar
 from stages.tactical.ais.view import Chart, View
 from stages.tactical.alarms.settings import AisSettings
@@ -34,16 +36,18 @@ from stages.tactical.clock import Clock
 MOST_VESSELS = 5000
 TURN_WITHOUT_VIDEO_S = 2.5
 LONGEST_TURN_S = 10.0  # a track that is silent for longer has no video
+STEADY_TURNS = 3  # that a finding must last
 UNSEEN_TURNS = 10  # in clear view, before an echo counts as missing
 # By then every vessel has reported: one under way, and one that lies still.
 ROUND_UNDER_WAY_S, ROUND_S = 35.0, 200.0
 UNDER_WAY_MPS = 1.5
-CREEPING_MPS = 0.5
 ABOARD_M, ABOARD_MPS = 30.0, 1.5
+WITHOUT_FIX_S = 60.0  # for so long pairs stand unchecked
+LOOK_EVERY_S = 10.0  # for the radar's misalignment
 
 
 class AisFusion(Stage):
-    """Fills `mmsi`, `name` and `ais`, and adds a row a turn for each vessel without a track."""
+    """Corrects and names the rows of tracks, and adds a row a turn for each vessel without a track."""
 
     def __init__(
         self,
@@ -61,7 +65,10 @@ class AisFusion(Stage):
         self._unpaired: dict[int, int] = {}  # turns, by track
         self._picture: Picture | None = None
         self._first_heard_s = self._heard_s = self._video_s = self._reviewed_s = -math.inf
+        self._placed_s = self._looked_s = -math.inf
         self._turn = 0.0
+        self._estimator, self._offsets = Estimator(), Offsets()
+        self._corrections: list[float] = []  # of bearing, range and scale, once they are measured
 
     def process(self, message: Message) -> list[Message]:
         self._clock.take(message)
@@ -69,10 +76,12 @@ class AisFusion(Stage):
             self._navigation.update(message)
         elif isinstance(message, AisReport):
             return [message, *self._hear(message)]
+        elif isinstance(message, HeadingStep):
+            self._take_step(message.step_deg)
         now_s = self._clock.elapsed_s
         if not self._current and not self._pairs and now_s > self._heard_s + ROUND_S:
             self._tracks, self._unpaired = {}, {}
-            return [message]
+            return [self._correct(message) if isinstance(message, Targets) else message]
         if isinstance(message, Targets):
             return self._name(message)
         if isinstance(message, Classified) and isinstance(message.plots, Plots):
@@ -97,7 +106,13 @@ class AisFusion(Stage):
         return self._show(picture, [n for n, each in enumerate(new) if not each.is_own])
 
     def counters(self) -> Counters:
-        return {"ais_vessels": len(self._current), "ais_matched": len(self._joined())}
+        counters: Counters = {"ais_vessels": len(self._current), "ais_matched": len(self._pairs)}
+        if self._corrections:
+            counters |= zip(
+                ("offset_bearing_deg", "offset_range_m", "offset_range_share"), self._corrections, strict=True
+            )
+            counters["offset_vessels"] = self._offsets.vessels
+        return counters
 
     def _hear(self, report: AisReport) -> list[Targets]:
         now_s = self._clock.elapsed_s
@@ -119,9 +134,6 @@ class AisFusion(Stage):
         self._current.pop(mmsi, None)
         return self._withdraw([oldest])
 
-    def _joined(self) -> set[Vessel]:
-        return {pair.vessel for pair in self._pairs.values() if pair.joined}
-
     def _review(self, swept: bool) -> list[Message]:
         """Once a turn: match afresh, and report the vessels that have no track."""
         now_s = self._reviewed_s = self._clock.elapsed_s
@@ -130,7 +142,9 @@ class AisFusion(Stage):
         self._tracks = {n: each for n, each in self._tracks.items() if now_s < each.steady_s + LONGEST_TURN_S}
         own = self._navigation.motion(self._clock.now_s)
         if own is None or math.isnan(own.lat):
-            self._pairs, self._unpaired, self._picture = {}, {}, None
+            self._picture = None
+            if now_s > self._placed_s + WITHOUT_FIX_S:
+                self._pairs, self._unpaired = {}, {}
             self._view.next_turn()
             return [*self._withdraw(known)]
 
@@ -140,15 +154,45 @@ class AisFusion(Stage):
             others = [each for each in picture.vessels if not each.is_own]
             picture = Picture.of(others, own, self._clock.now_s, now_s)
         # A vessel that has just left its track waits a turn, until that track has been seen without it.
-        taken = {pair.vessel for n, pair in self._pairs.items() if pair.joined and n in self._tracks}
-        self._picture = picture
-        self._pairs = match(picture, self._tracks, self._pairs, self._view.sweep, now_s)
-        self._unpaired = {n: self._unpaired.get(n, 0) + 1 for n in self._tracks if n not in self._pairs}
-        taken = {each for each in taken | self._joined() if each.on_track}
+        # One that coasts has nothing to be alarmed by, so she leaves it at once, and takes its alarms along.
+        seen = {n for n, track in self._tracks.items() if not track.coasting}
+        taken = {pair.vessel for n, pair in self._pairs.items() if n in seen}
+        self._picture, self._placed_s = picture, now_s
+        self._match(picture, now_s)
+        taken = {each for each in taken.union(pair.vessel for pair in self._pairs.values()) if each.on_track}
         alone = [row for row, vessel in enumerate(picture.vessels) if vessel not in taken]
         self._look_for_echoes(picture, alone, swept)
         gone = [each for each in known if each.mmsi not in self._current]
         return [*self._show(picture, alone), *self._withdraw(gone)]
+
+    def _match(self, picture: Picture, now_s: float) -> None:
+        if not (self._tracks and picture.vessels):
+            self._pairs = {}
+        else:
+            comparison = Comparison(picture, Tracks.of(self._tracks), self._view.sweep, now_s)
+            if now_s >= self._looked_s + LOOK_EVERY_S * bool(self._corrections):
+                self._looked_s = now_s
+                self._estimator.add(now_s, comparison.looks())
+                found = self._estimator.estimate()
+                # A misalignment outlasts the vessels that showed it, though less surely.
+                self._offsets = found or Offsets(self._offsets.mean)
+                self._corrections = found.proven().tolist() if found else self._corrections
+            self._pairs = comparison.match(self._pairs, self._offsets)
+        self._unpaired = {
+            n: self._unpaired.get(n, 0) + track.true_bearing
+            for n, track in self._tracks.items()
+            if n not in self._pairs
+        }
+
+    def _take_step(self, step_deg: float) -> None:
+        """Another compass has another error."""
+        self._estimator = Estimator()
+        if self._corrections:
+            self._corrections[BEARING] -= step_deg
+            self._offsets = Offsets(self._offsets.mean - step_deg * np.eye(len(self._offsets.mean))[BEARING])
+
+    def _correct(self, targets: Targets) -> Targets:
+        return corrected(targets, *self._corrections) if self._corrections else targets
 
     def _spot_own_ship(self, picture: Picture) -> None:
         """A separate receiver hears own transponder: a vessel that has never been anywhere but aboard."""
@@ -158,12 +202,16 @@ class AisFusion(Stage):
                 if vessel.is_own is None:
                     vessel.first_range_m = abs(picture.offset[row])
                 near &= abs(abs(picture.offset[row]) - vessel.first_range_m) < ABOARD_M
-                vessel.is_own = bool(near and not abs(picture.relative_velocity[row]) > ABOARD_MPS)
+                vessel.is_own = bool(
+                    near and not abs(picture.velocity[row] - picture.own_velocity) > ABOARD_MPS
+                )
             vessel.is_new_fix = False
 
     def _look_for_echoes(self, picture: Picture, rows: list[int], swept: bool) -> None:
         sweep = self._view.sweep
-        clear, echo = self._view.look(picture.offset[rows], slack_m(picture, sweep)[rows])
+        shown, variance = expected_echoes(picture, sweep, self._offsets)
+        slack_m = DIFFERS * np.sqrt((picture.variance.real + picture.variance.imag) / 2 + variance.real)
+        clear, echo = self._view.look(shown[rows], slack_m[rows])
         missing = clear & ~echo & (swept and not math.isnan(sweep.heading_deg))
         for row, is_clear, is_missing in zip(rows, clear.tolist(), missing.tolist(), strict=True):
             vessel = picture.vessels[row]
@@ -194,49 +242,53 @@ class AisFusion(Stage):
             for targets, rows in groupby(shown, lambda row: row[0])
         ]
 
-    def _name(self, targets: Targets) -> list[Message]:
-        ids, status = targets.id.tolist(), targets.status.tolist()
-        if not targets.true_bearing:
-            self._tracks, self._pairs, self._unpaired = {}, {}, {}
-            return [targets]
-        self._remember(targets, ids, status)
+    def _name(self, seen: Targets) -> list[Message]:
+        targets = self._correct(seen)
+        ids, status, picture = targets.id.tolist(), targets.status.tolist(), self._picture
+        self._remember(seen, targets)
         mmsi, names, findings = np.zeros(len(ids), np.int64), [""] * len(ids), [""] * len(ids)
-        merged, bereft, young = [], [], {}
+        length_m, ais_length = targets.length_m.copy(), np.zeros(len(ids), bool)
+        merged, bereft, agreeing = [], [], {}
         for index, (number, speed_mps) in enumerate(zip(ids, targets.speed_mps.tolist(), strict=True)):
-            if (pair := self._pairs.get(number)) and pair.joined:
+            if pair := self._pairs.get(number):
                 mmsi[index], names[index], findings[index] = pair.vessel.mmsi, pair.vessel.name, pair.finding
+                if pair.finding == "matched" and pair.vessel.length_m > 0:
+                    length_m[index], ais_length[index] = pair.vessel.length_m, True
                 if status[index] == LOST:
                     bereft.append(self._pairs.pop(number).row)
                     continue
                 merged.append(pair.vessel)
                 pair.vessel.on_track = True
-                # Radar is slow to see that a big ship is creeping.
-                ais_mps = abs(self._picture.velocity[pair.row]) if self._picture else 0.0
-                creeping = speed_mps == 0 and ais_mps >= CREEPING_MPS
-                if status[index] == ACQUIRING or math.isnan(speed_mps) or creeping:
-                    young[index] = pair.row
+                if pair.finding == "matched":
+                    agreeing[index] = pair.row
             elif status[index] == TRACKING and self._would_have_reported(number, speed_mps):
                 findings[index] = "no_ais"
         columns: dict[str, Any] = {"mmsi": mmsi, "name": tuple(names), "ais": tuple(findings)}
-        if young and self._picture:  # until the radar knows the motion, AIS gives it
-            for name, values in self._picture.motion(list(young.values())).items():
-                columns[name] = getattr(targets, name).copy()
-                columns[name][list(young)] = values
-        heirs = self._show(self._picture, bereft) if self._picture else []
-        return [*heirs, replace(targets, **columns), *self._withdraw(merged)]
+        if agreeing and picture and targets.true_bearing:
+            indices, rows = np.array(list(agreeing.items())).T
+            columns |= better_motion(targets, indices, picture, rows)
+        heirs = self._show(picture, bereft) if picture else []
+        named = replace(targets, length_m=length_m, ais_length=ais_length, **columns)
+        return [*heirs, named, *self._withdraw(merged)]
 
-    def _remember(self, targets: Targets, ids: list[int], status: list[int]) -> None:
+    def _remember(self, seen: Targets, targets: Targets) -> None:
         columns = (
-            targets.time_s + (self._clock.elapsed_s - self._clock.now_s),
-            polar(targets.range_m, targets.bearing_deg),
+            seen.time_s + (self._clock.elapsed_s - self._clock.now_s),
+            polar(seen.range_m, seen.bearing_deg),
             polar(targets.relative_speed_mps, targets.relative_course_deg),
-            targets.length_m,
-            targets.status == TRACKING,
+            variance_of(seen.range_error_m, seen.cross_error_m),
+            velocity_variance(seen),
+            seen.length_m,
+            seen.status == TRACKING,
+            seen.coasting,
+            np.full(len(seen.id), seen.true_bearing),
         )
-        for number, state, track in zip(ids, status, map(Track, *(c.tolist() for c in columns)), strict=True):
-            if state == LOST:
-                self._tracks.pop(number, None)
-            else:
+        tracks = map(Track, *(column.tolist() for column in columns))
+        for number, status, track in zip(seen.id.tolist(), seen.status.tolist(), tracks, strict=True):
+            before = self._tracks.pop(number, None)
+            if track.coasting and before:  # its errors grow, but that makes it no more hers
+                track = track._replace(variance=before.variance, velocity_variance=before.velocity_variance)
+            if status != LOST:
                 self._tracks[number] = track
 
     def _would_have_reported(self, number: int, speed_mps: float) -> bool:

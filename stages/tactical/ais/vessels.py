@@ -5,21 +5,21 @@ An offset or a velocity is a complex number, north + i east, so its angle is a t
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from stages.geometry import earth
-from stages.messages import AT_REST, UNDECIDED, UNDER_WAY, UNKNOWN, AisReport, Floats, Targets
+from stages.messages import AT_REST, UNDECIDED, UNDER_WAY, UNKNOWN, AisReport, Floats, Integers, Targets
 from stages.navigation import AT_REST_MPS, Motion
+from stages.tactical.ais.errors import Vectors as Vectors
+from stages.tactical.ais.errors import velocity_error_mps, vessel_variance
 from stages.tactical.tracking.report import STILL_MPS
 from stages.units import KNOT_MPS
 
-Vectors = NDArray[np.complex128]
-
 FIRST_ID = 10**12  # plus the MMSI. The tracker counts from 1, and would need decades at 1,000 a second.
 LOST_AT_ANCHOR_S, LOST_CLASS_A_S, LOST_CLASS_B_S = 18 * 60.0, 60.0, 180.0
+STEERING_MPS = 0.5  # below it, the course says nothing of the heading
 
 
 @dataclass(slots=True, eq=False)
@@ -60,17 +60,27 @@ class Picture(NamedTuple):
     course_deg: Floats  # as reported, from north at the vessel
     age_s: Floats
     length_m: Floats
+    aspect_deg: Floats  # 0 is bow on, 180 stern on; NaN if her heading is unknown
+    variance: Vectors  # of her echo's place
+    velocity_error_mps: Floats
     own: Motion
     time_s: float
 
     @classmethod
     def of(cls, vessels: list[Vessel], own: Motion, time_s: float, steady_s: float) -> "Picture":
         rows = [
-            (each.fix.lat, each.fix.lon, *_motion(each.fix), steady_s - each.fix_s, each.length_m)
+            (
+                each.fix.lat,
+                each.fix.lon,
+                *_motion(each.fix),
+                each.fix.heading_deg,
+                steady_s - each.fix_s,
+                each.length_m,
+            )
             for each in vessels
             if each.fix
         ]
-        lat, lon, course, speed, age_s, length_m = np.array(rows, float).reshape(-1, 6).T
+        lat, lon, course, speed, heading, age_s, length_m = np.array(rows, float).reshape(-1, 7).T
         # As lists, because pyproj takes an array of one element for a scalar.
         out, back, distance = np.array(
             earth().inv([own.lon] * len(lat), [own.lat] * len(lat), lon.tolist(), lat.tolist())
@@ -79,26 +89,34 @@ class Picture(NamedTuple):
         velocity = np.where(speed == 0, 0, polar(speed, course + convergence))
         own_run = complex(own.north_mps, own.east_mps) * (time_s - own.time_s)
         offset = polar(distance, out) + np.nan_to_num(velocity) * age_s - own_run
-        return cls(vessels, offset, velocity, course, age_s, length_m, own, time_s)
+        heading = np.where(np.isnan(heading) & (speed > STEERING_MPS), course, heading)
+        aspect = abs((bearing_of(offset) - heading) % 360 - 180)
+        errors = (
+            vessel_variance(length_m, aspect, abs(velocity), age_s),
+            velocity_error_mps(abs(velocity), age_s),
+        )
+        return cls(vessels, offset, velocity, course, age_s, length_m, aspect, *errors, own, time_s)
 
     @property
-    def relative_velocity(self) -> Vectors:
-        return self.velocity - complex(self.own.north_mps, self.own.east_mps)
+    def own_velocity(self) -> complex:
+        return complex(self.own.north_mps, self.own.east_mps)
 
-    def motion(self, rows: list[int]) -> dict[str, Floats]:
-        """The columns of Targets that tell of motion."""
-        offset, relative = self.offset[rows], self.relative_velocity[rows]
-        speed = abs(relative)
-        closing = -(offset * relative.conj()).real
-        tcpa_s = np.where(speed < STILL_MPS, 0, closing / np.maximum(speed, STILL_MPS) ** 2)
-        return {
+    @property
+    def reckoned_velocity(self) -> Vectors:
+        """Relative. A vessel whose motion is unknown is taken to lie still."""
+        return np.where(np.isnan(self.velocity), 0, self.velocity) - self.own_velocity
+
+    def motion(self, rows: Integers | list[int], offset: Vectors) -> dict[str, Any]:
+        """The columns of Targets that tell of motion, for these vessels at these places."""
+        velocity, error_mps = self.velocity[rows], self.velocity_error_mps[rows]
+        known = ~np.isnan(velocity)
+        return closest_approach(offset, velocity - self.own_velocity) | {
             "course_deg": self.course_deg[rows],
-            "speed_mps": abs(self.velocity[rows]),
-            "relative_course_deg": bearing_of(relative),
-            "relative_speed_mps": speed,
-            "motion": np.select([self.velocity[rows] == 0, speed >= 0], [AT_REST, UNDER_WAY], UNDECIDED),
-            "cpa_m": np.abs(offset + relative * tcpa_s),
-            "tcpa_s": tcpa_s,
+            "speed_mps": abs(velocity),
+            "motion": np.where(velocity == 0, AT_REST, np.where(known, UNDER_WAY, UNDECIDED)),
+            "range_rate_error_mps": error_mps,
+            "cross_rate_error_mps": error_mps,
+            "ais_motion": known,
         }
 
     def targets(self, rows: list[int], status: int, findings: tuple[str, ...]) -> Targets:
@@ -108,7 +126,7 @@ class Picture(NamedTuple):
         lon, lat, _ = earth().fwd(
             [own.lon] * count, [own.lat] * count, bearing_of(from_fix).tolist(), abs(from_fix).tolist()
         )
-        mmsi, no = np.array([self.vessels[row].mmsi for row in rows], np.int64), np.zeros(count, bool)
+        mmsi = np.array([self.vessels[row].mmsi for row in rows], np.int64)
         return Targets.of(
             time_s=np.full(count, self.time_s),
             id=FIRST_ID + mmsi,
@@ -120,19 +138,29 @@ class Picture(NamedTuple):
             east_m=place.imag.copy(),
             lat=np.array(lat),
             lon=np.array(lon),
-            **self.motion(rows),
+            **self.motion(rows, offset),
+            range_error_m=np.sqrt(self.variance[rows].real),
+            cross_error_m=np.sqrt(self.variance[rows].imag),
             label=(UNKNOWN,) * count,
-            confidence=np.full(count, np.nan),
             length_m=self.length_m[rows],
-            manual=no,
-            coasting=no,
-            has_track=no,
+            ais_length=self.length_m[rows] > 0,
             mmsi=mmsi,
             name=tuple(self.vessels[row].name for row in rows),
             ais=findings,
-            dangerous=no,
-            encounter=("",) * count,
         )
+
+
+def closest_approach(offset: Vectors, relative: Vectors) -> dict[str, Floats]:
+    """The columns of Targets that follow from relative motion."""
+    speed = abs(relative)
+    closing = -(offset * relative.conj()).real
+    tcpa_s = np.where(speed < STILL_MPS, 0, closing / np.maximum(speed, STILL_MPS) ** 2)
+    return {
+        "relative_course_deg": bearing_of(relative),
+        "relative_speed_mps": speed,
+        "cpa_m": np.abs(offset + relative * tcpa_s),
+        "tcpa_s": tcpa_s,
+    }
 
 
 def polar(length: Floats, bearing_deg: Floats) -> Vectors:

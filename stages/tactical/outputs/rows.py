@@ -6,7 +6,18 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from stages.messages import MOTIONS, STATUSES, UNKNOWN, Alarm, Boxes, Classified, Floats, Plots, Targets
+from stages.messages import (
+    MOTIONS,
+    STATUSES,
+    UNKNOWN,
+    Alarm,
+    Boxes,
+    Classified,
+    Flags,
+    Floats,
+    Plots,
+    Targets,
+)
 
 Row = dict[str, Any]
 Rows = list[Row]
@@ -103,10 +114,16 @@ def target_rows(targets: Targets) -> Rows:
             "mmsi": [mmsi or None for mmsi in targets.mmsi.tolist()],
             "name": [name or None for name in targets.name],
             "ais": [finding or None for finding in targets.ais],
+            "motion_from": _sources(targets.ais_motion | ~targets.has_track, targets.relative_speed_mps),
+            "length_from": _sources(targets.ais_length | ~targets.has_track, targets.length_m),
             "dangerous": targets.dangerous.tolist(),
             "encounter": [encounter or None for encounter in targets.encounter],
         }
     )
+
+
+def _sources(is_ais: Flags, values: Floats) -> list[str | None]:
+    return [(None, "radar", "ais")[source] for source in (np.isfinite(values) * (1 + is_ais)).tolist()]
 
 
 def alarm_rows(alarm: Alarm) -> Rows:
