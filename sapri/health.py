@@ -15,6 +15,7 @@ from stages.tactical.outputs.rows import alarm_rows
 INPUTS = ("video", "heading", "position", "ais")
 OLDEST_S = {"video": 5.0, "heading": 5.0, "position": 12.0}  # AIS may rightly be silent
 ERRORS = ("malformed", "incomplete", "sensor_failures", "unsent", "unwritten")
+OFFSETS = ("bearing_deg", "range_m", "range_share", "vessels")  # measured against AIS, and added to targets
 DROPS_LINGER_S = 2.0
 
 Status = dict[str, Any]
@@ -56,12 +57,14 @@ class Health:
         if _total(report, "failing_links") + _total(report, "failing_files"):
             faults.append("an output is failing")
         errors = {name: _total(report, name) for name in ERRORS}
+        found = {name: value for stage in report.stages.values() for name, value in stage.counters.items()}
         status = {
             "healthy": not faults,
             "faults": faults,
             "stages": stages,
             "inputs": inputs,
             "errors": errors,
+            "offsets": {name: _known(found.get(f"offset_{name}"), 4) for name in OFFSETS},
         }
         if "speed" in read:
             status["playback"] = {"speed": read["speed"], "paused": bool(read["paused"])}
@@ -104,5 +107,5 @@ def _dropped(stage: StageReport) -> float:
     return stage.dropped + stage.counters.get("dropped", 0)
 
 
-def _known(value: float | None) -> float | None:
-    return round(value, 3) if value is not None and math.isfinite(value) else None
+def _known(value: float | None, digits: int = 3) -> float | None:
+    return round(value, digits) if value is not None and math.isfinite(value) else None

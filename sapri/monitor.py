@@ -83,6 +83,11 @@ class Monitor:
         for name, count in status.get("errors", {}).items():
             errors.add_metric([name], count)
         yield errors
+        offsets = GaugeMetricFamily("sapri_offsets", "`offsets` in `sapri status --json`", labels=["kind"])
+        for name, value in status.get("offsets", {}).items():
+            if value is not None:
+                offsets.add_metric([name], value)
+        yield offsets
 
     def _serve(self, address: str, port: int) -> None:
         from prometheus_client import CollectorRegistry, start_http_server

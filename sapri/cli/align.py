@@ -25,7 +25,7 @@ def align(
     stream: StreamName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure the radar's errors of bearing, range and place against AIS. Prints the settings that correct them."""
+    """Measure the radar's bearing, range and antenna errors against AIS, and print the settings for them."""
     from sapri.harvest.alignment import alignment
     from sapri.harvest.store import is_database, read_store
     from stages.tactical.ais.offsets import LEAST_VESSELS
@@ -72,14 +72,14 @@ def _settings(found: "Alignment") -> Iterator[str]:
     yield "# " * (in_doubt and not found.range_m.is_clear) + _line("range_correction_m", found.range_m, 1)
     if found.range_share.is_clear:
         yield (
-            f"# That is at {found.usual_range_m:,.0f} m. It changes by {1000 * found.range_share.value:+.0f} m "
-            "a kilometre, which no setting corrects."
+            f"# That is at {found.usual_range_m:,.0f} m. It changes by "
+            f"{1000 * found.range_share.value:+.0f} m a kilometre, which no setting corrects."
         )
     if not found.antenna_m:
         yield "# This store has no headings, so a misplaced antenna cannot be told from a range error."
         return
     if in_doubt:
-        yield "# A misplaced antenna cannot be told from a range error: that takes more vessels, all round the ship."
+        yield "# A misplaced antenna cannot be told from a range error without more vessels all round."
     if not found.is_misplaced:
         yield "# Nothing shows that the antenna's place is set wrong."
     for key, each in zip(("antenna_forward_m", "antenna_starboard_m"), found.antenna_m, strict=True):

@@ -84,6 +84,15 @@ def _lines(report: dict[str, Any]) -> Iterator[str]:
         report["errors"]
     )
     yield "Out: {unsent} messages unsent, {unwritten} lines unwritten".format_map(report["errors"])
+    yield _offsets(report["offsets"])
+
+
+def _offsets(offsets: dict[str, Any]) -> str:
+    if offsets["bearing_deg"] is None:
+        return "Offsets: not measured; that takes three AIS vessels with echoes"
+    source = f"by {offsets['vessels']} AIS vessels" if offsets["vessels"] else "as last measured"
+    added = "bearings {bearing_deg:+z.1f} deg, ranges {range_m:+z.0f} m {range_share:+z.1%}"
+    return f"Offsets: {added.format_map(offsets)}, {source}"
 
 
 def _number(value: float | None, unit: float) -> str:

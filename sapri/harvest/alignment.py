@@ -69,7 +69,7 @@ def alignment(harvest: Harvest) -> Alignment | None:
 
     estimator, chosen = Estimator(), _spread(harvest.mmsi)
     for rows in chosen:
-        estimator.add(0.0, Looks(*(column[rows] for column in looks)))
+        estimator.add(0.0, Looks._make(column[rows] for column in looks))
     free, fixed = estimator.estimate(ANY_ANTENNA_M), estimator.estimate(RIGHT_ANTENNA_M)
     if free is None:
         return None
@@ -99,7 +99,7 @@ def alignment(harvest: Harvest) -> Alignment | None:
 
 
 def _spread(mmsi: Integers) -> list[Integers]:
-    """Of the vessels last seen, a few echoes each from all through her time. No batch has two of one vessel."""
+    """A few echoes of each of the vessels last seen, in batches that hold no vessel twice."""
     order = np.argsort(mmsi, kind="stable")
     vessels = sorted(np.split(order, np.flatnonzero(np.diff(mmsi[order])) + 1), key=lambda rows: rows[-1])
     chosen = [rows[:: math.ceil(len(rows) / LOOKS)] for rows in vessels[-MOST_VESSELS:]]

@@ -4,7 +4,7 @@ import numpy as np
 
 from sapri.harvest.pairs import Pairs
 from stages.messages import Flags, Integers
-from stages.tactical.ais.errors import Vectors, log_peak, squared_distance
+from stages.tactical.ais.errors import MOST_BLOOM, Vectors, log_peak, squared_distance
 from stages.tactical.ais.offsets import Offsets, in_window, window_m
 
 GATE, RIVAL_GATE = 2.0, 4.0  # standard deviations
@@ -23,7 +23,13 @@ def sure_matches(pairs: Pairs, offsets: Offsets) -> tuple[Integers, Integers]:
     longest_m = LONGEST_SHARE * pairs.picture.length_m[:, None]
     # The learned pulse length can be far too long among few echoes, so depth is judged by the other vessels'.
     usual_m = np.median(plots.depth_m[sure.any(axis=0)]) if sure.any() else 0.0
-    sure &= ~((plots.length_m > longest_m + pairs.blur_m / 2) | (plots.depth_m > longest_m + 1.5 * usual_m))
+    # And so is the width of a saturated echo.
+    blooms = ((plots.length_m - pairs.picture.length_m[:, None]) / pairs.blur_m)[sure]
+    blooms = blooms[~np.isnan(blooms)]
+    bloom = 0.5 + (np.clip(np.median(blooms), 0, MOST_BLOOM) if len(blooms) else 0.0)
+    sure &= ~(
+        (plots.length_m > longest_m + bloom * pairs.blur_m) | (plots.depth_m > longest_m + 1.5 * usual_m)
+    )
     sure &= ~(pairs.is_still & (touches & plots.land).any(axis=1))[:, None]  # alongside a quay
     rows, columns = np.nonzero(sure)
     around, window = in_window(error[rows], pairs.range_m[rows]), window_m(pairs.range_m[sure])

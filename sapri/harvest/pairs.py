@@ -12,6 +12,7 @@ from stages.tactical.ais.vessels import Picture, bearing_of, polar
 
 STALE_S, STALE_AT_REST_S = 20.0, 200.0
 NEAREST_M = 50.0
+UNDER_WAY_MPS = 1.5  # the echo of a faster vessel is not fixed, and that of a slower one is not ashore
 
 
 class Pairs:
@@ -52,6 +53,7 @@ class Pairs:
 
     def looks(self) -> Looks:
         near = in_window(self.error, self.range_m) & self.is_whole & self.is_of_turn
+        near &= ~np.where(self.speed_mps[:, None] > UNDER_WAY_MPS, self.plots.fixed, self.plots.ashore)
         chosen = fit_to_look_at(self.picture.offset, self.picture.variance, self.is_fresh & near.any(axis=1))
         rows, columns = np.nonzero(near[chosen])
         at = chosen[rows], columns

@@ -51,7 +51,7 @@ def echoes(first, count, mmsi, range_m=1000.0):
     ones = np.ones(count)
     pictures = np.zeros((count, len(MEASURES)), np.float32), np.zeros((count, CHIP_SIDE, CHIP_SIDE), np.uint8)
     return store.Matches(
-        first + np.arange(count), np.full(count, mmsi), range_m * ones, *[ones] * 6, *pictures
+        first + np.arange(count), np.full(count, mmsi), range_m * ones, *[ones] * 9, *pictures
     )
 
 

@@ -50,11 +50,12 @@ def corrected(targets: Targets, bearing_deg: float, range_m: float, scale: float
         "speed_mps": abs(relative + own),
         "motion": np.where(adrift, AT_REST, targets.motion),
     }
-    return replace(targets, **columns | closest_approach(offset, relative))
+    columns |= closest_approach(offset, relative)
+    return replace(targets, **columns)
 
 
 def better_motion(targets: Targets, indices: Integers, picture: Picture, rows: Integers) -> dict[str, Any]:
-    """The columns of motion, with that of AIS in those of these rows where it is surer and the radar agrees."""
+    """The columns of motion, from AIS for those of these tracks where it is surer and the radar agrees."""
     offset, reported = polar(targets.range_m, targets.bearing_deg)[indices], picture.velocity[rows]
     seen = polar(targets.speed_mps, targets.course_deg)[indices]
     variance = velocity_variance(targets)[indices] + (1 + 1j) * CREEP_MPS**2 * (seen == 0)

@@ -1,7 +1,7 @@
 """By how much radar and AIS differ when both are right.
 
 A vector is a complex number: north + i east or, for an error, along the line of sight + i across it,
-clockwise. The two variances of an error are paired in the same way. Every constant is a standard error.
+clockwise. The two variances of an error are paired in the same way.
 """
 
 import math
@@ -13,18 +13,21 @@ from stages.messages import Floats
 
 Vectors = NDArray[np.complex128]
 
-# Place.
+# Standard errors of a place.
 GPS_M = 8.0  # of two receivers
 ALONG_HULL = 12**-0.5  # of her length: the AIS antenna may be anywhere on it, and the echo is near its middle
 ACROSS_HULL = 0.08  # the same, on a hull of usual breadth
 USUAL_LENGTH_M, LONGEST_M = 30.0, 400.0
+RANGE_SHARE = 0.004  # a marine radar's range need only be right to 1%
 COMPASS_DEG = 0.4  # what the compass and the antenna's encoder leave
 CELL_SHARE, PULSE_SHARE, BEAM_SHARE = 0.5, 0.25, 0.15  # how far an echo's centre strays within the resolution
 
-# A reported velocity.
+# And of a reported velocity.
 REPORTED_MPS, REPORTED_SHARE = 0.1, 0.02  # the share of her speed is a degree of course
 TURN_RAD_S = math.radians(0.25)  # since the report
 UNREPORTED_MPS = 5.0
+
+MOST_BLOOM = 3.0  # resolution cells, by which a saturated echo may be longer than the ship
 
 
 def velocity_error_mps(speed_mps: Floats, age_s: Floats) -> Floats:
@@ -46,6 +49,7 @@ def radar_variance(
 ) -> Vectors:
     """What no number of turns averages out. A resolution that is not known adds nothing."""
     along = np.fmax(CELL_SHARE * cell_m, 0) ** 2 + np.fmax(PULSE_SHARE * pulse_m, 0) ** 2
+    along = along + (RANGE_SHARE * range_m) ** 2
     across = (COMPASS_DEG**2 + np.fmax(BEAM_SHARE * beam_deg, 0) ** 2) * np.radians(range_m) ** 2
     return np.asarray(along + 1j * across)
 

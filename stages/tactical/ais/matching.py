@@ -17,6 +17,7 @@ from scipy.spatial import KDTree
 
 from stages.messages import Flags, Floats, Integers, Sweep
 from stages.tactical.ais.errors import (
+    MOST_BLOOM,
     Vectors,
     log_peak,
     points,
@@ -39,9 +40,8 @@ UNCONFIRMED = -1.5  # for a track that may be clutter
 SUREST = 6.0  # of one turn, so that a long agreement does not outweigh a present difference
 GAIN = 0.35  # of the running means: a change shows in the third turn
 
-MOST_BLOOM = 2.0  # resolution cells, by which a saturated echo is longer than the ship
 LEAST_BLUR_M = 10.0
-LEAST_FLEET = 3  # vessels, to learn the bloom from
+USUAL_BLOOM, LEAST_FLEET = 1.0, 3  # resolution cells, until so many matched vessels show it
 
 
 class Track(NamedTuple):
@@ -106,7 +106,7 @@ class Comparison:
 
     def looks(self) -> Looks:
         """What can be learned of the radar's misalignment."""
-        picture, tracks, radius_m = self._picture, self._tracks, abs(window_m(self._range_m))
+        picture, tracks, radius_m = self._picture, self._tracks, np.abs(window_m(self._range_m))
         has_echo = self._tree.query(points(picture.offset))[0] < radius_m
         rows = fit_to_look_at(picture.offset, picture.variance, has_echo)
         rows, columns = self._near(rows, picture.offset[rows], radius_m[rows])
@@ -202,12 +202,13 @@ class Comparison:
         return np.where(np.isnan(score), 0, score)
 
     def _unlike(self, rows: Integers, columns: Integers) -> Flags:
-        """Whether the echo cannot be a ship of the reported length. The fleet shows how far this radar blooms."""
+        """Whether the echo is no ship of the reported length. The fleet shows how far this radar blooms."""
         seen_m, said_m, sweep = self._tracks.length_m[columns], self._picture.length_m[rows], self._sweep
         beam_m = np.fmax(math.radians(sweep.beam_deg) * self._range_m[rows], 0)
         blur_m = np.hypot(beam_m, np.fmax(sweep.pulse_m, LEAST_BLUR_M))
         blooms = ((seen_m - said_m) / blur_m)[~np.isnan(seen_m + said_m)]
-        bloom = np.clip(1 + np.median(blooms), 1, MOST_BLOOM) if len(blooms) >= LEAST_FLEET else MOST_BLOOM
+        usual = np.median(blooms) if len(blooms) >= LEAST_FLEET else USUAL_BLOOM
+        bloom = np.clip(2 * usual, 1, MOST_BLOOM)
         # A ship shades herself, so an echo may also be much too short.
         return np.asarray((seen_m > 2 * said_m + bloom * blur_m) | (seen_m < said_m / 3 - blur_m))
 

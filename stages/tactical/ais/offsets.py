@@ -6,23 +6,21 @@ refines it. The looks at one vessel share most of their error, so together they 
 """
 
 import math
-from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from stages.messages import Flags, Floats, Integers
 from stages.tactical.ais.errors import Vectors, log_peak, points, squared_distance
 
 # The corrections: degrees to add, metres to add, a share of the range to add, and metres to move the antenna.
 BEARING, RANGE, SCALE, FORWARD, STARBOARD = range(5)
-PRIOR = np.array([5.0, 100.0, 0.01])  # standard errors, of a radar that is misaligned
+PRIOR = np.array([5.0, 100.0, 0.015])  # standard errors, of a radar that is misaligned
 USUAL = np.array([2.0, 25.0, 0.005, 15.0, 15.0])  # and of any radar, before it is measured
 
-WINDOW_DEG, WINDOW_M = 12.0, 300.0  # around a vessel, where her echo is looked for
-GRID_DEG, GRID_M = np.linspace(-11, 11, 45), np.linspace(-200, 200, 21)
+WINDOW_DEG, WINDOW_M, WINDOW_SHARE = 12.0, 250.0, 0.03  # around a vessel, where her echo is looked for
 SEEN_SHARE = 0.5  # of reported vessels, those that give an echo and tell the truth
 LEAST_ODDS = 30.0  # that echoes and reports agree by more than chance
 MOST_DOUBT_DEG = 1.0
@@ -32,11 +30,14 @@ APART_M = 150.0  # vessels that lie closer would all claim one echo
 MEMORY_S = 600.0
 LOOKS, MOST_AT_ONCE, MOST_VESSELS, ROUNDS = 12, 60, 200, 5
 
+_AXES = np.linspace(-11, 11, 45), np.linspace(-200, 200, 17), np.linspace(-0.025, 0.025, 5)
+_GRID = np.stack(np.meshgrid(*_AXES, indexing="ij"), axis=-1).reshape(len(_AXES[0]), -1, 3)
 # Most radars are nearly aligned, so a large error needs more vessels to prove it.
-_NEAR = np.exp(-0.5 * ((GRID_DEG[:, None] / USUAL[BEARING]) ** 2 + (GRID_M / USUAL[RANGE]) ** 2))
-_LOG_PRIOR = np.log(0.5 * _NEAR / _NEAR.sum() + 0.5 / _NEAR.size)
+_LOG_PRIOR = np.log(
+    sum(softmax(-0.5 * np.square(_GRID / each).sum(axis=-1)) / 2 for each in (PRIOR, USUAL[:FORWARD]))
+)
 # What the search does not resolve.
-_COARSE = np.diag(np.square([np.diff(GRID_DEG)[0] / 3, np.diff(GRID_M)[0] / 3, *USUAL[SCALE:]]))
+_COARSE = np.diag(np.square([*((axis[1] - axis[0]) / 3 for axis in _AXES), *USUAL[FORWARD:]]))
 
 
 class Offsets(NamedTuple):
@@ -81,11 +82,12 @@ def effects(range_m: Floats, angle_deg: Floats) -> Vectors:
 
 def window_m(range_m: Floats) -> Vectors:
     """Half of it."""
-    return np.asarray(WINDOW_M + 1j * (np.radians(WINDOW_DEG) * range_m + WINDOW_M / 3))
+    return np.asarray(WINDOW_M * (1 + 0.4j) + range_m * complex(WINDOW_SHARE, math.radians(WINDOW_DEG)))
 
 
 def in_window(error: Vectors, range_m: Floats) -> Flags:
-    return np.asarray((abs(error.real) < WINDOW_M) & (abs(error.imag) < window_m(range_m).imag))
+    window = window_m(range_m)
+    return np.asarray((abs(error.real) < window.real) & (abs(error.imag) < window.imag))
 
 
 def fit_to_look_at(offset: Vectors, variance: Vectors, has_echo: Flags) -> Integers:
@@ -95,15 +97,18 @@ def fit_to_look_at(offset: Vectors, variance: Vectors, has_echo: Flags) -> Integ
     return rows[abs(variance[rows]).argsort(kind="stable")[:MOST_AT_ONCE]]
 
 
-class _Look(NamedTuple):
+class _Witness(NamedTuple):
     time_s: float
-    echoes: Vectors  # a row each: error, variance, odds against the window's density, and the effects
-    evidence: Floats  # the log odds of each point of the grid
+    looks: tuple[
+        Vectors, ...
+    ]  # a row for each echo: error, variance, odds over the window's density, effects
+    evidence: Floats  # the running mean of the log odds, at each point of the grid
 
 
 class Estimator:
     def __init__(self) -> None:
-        self._looks: dict[int, deque[_Look]] = {}  # by MMSI, the longest unseen first
+        self._vessels: dict[int, _Witness] = {}  # by MMSI, the longest unseen first
+        self._found_deg = math.nan
 
     def add(self, time_s: float, looks: Looks) -> None:
         effect, window = effects(looks.range_m, looks.angle_deg), window_m(looks.range_m)
@@ -113,41 +118,47 @@ class Estimator:
         echoes = np.column_stack([looks.error, looks.variance, odds, effect])
 
         coarse = looks.variance + _variance(effect, _COARSE)
-        across = looks.error.imag[:, None] + np.outer(effect[:, BEARING].imag, GRID_DEG)
-        by_deg = np.exp(-0.5 * across**2 / coarse.imag[:, None]) * (odds * np.exp(log_peak(coarse)))[:, None]
-        by_m = np.exp(-0.5 * (looks.error.real[:, None] + GRID_M) ** 2 / coarse.real[:, None])
+        across = looks.error.imag[:, None] + np.outer(effect[:, BEARING].imag, _AXES[BEARING])
+        along = looks.error.real[:, None] + effect[:, :FORWARD].real @ _GRID[0].T
+        by_deg = np.exp(log_peak(coarse)[:, None] - across**2 / coarse.imag[:, None] / 2) * odds[:, None]
+        by_m = np.exp(-(along**2) / coarse.real[:, None] / 2)
         for mmsi, start, count in zip(looks.mmsi[first].tolist(), first, np.bincount(vessel), strict=True):
             rows = slice(start, start + count)
-            evidence = np.log1p(by_deg[rows].T @ by_m[rows]) + math.log(1 - SEEN_SHARE)
-            self._looks[mmsi] = self._looks.pop(mmsi, deque(maxlen=LOOKS))
-            self._looks[mmsi].append(_Look(time_s, echoes[rows].copy(), evidence))
-        recent = [each for each in self._looks.items() if abs(time_s - each[1][-1].time_s) < MEMORY_S]
-        self._looks = dict(recent[-MOST_VESSELS:])
+            evidence = np.log(1 - SEEN_SHARE + (1 - SEEN_SHARE) * by_deg[rows].T @ by_m[rows])
+            before = self._vessels.pop(mmsi, _Witness(time_s, (), evidence))
+            kept = (*before.looks, echoes[rows].copy())[-LOOKS:]
+            self._vessels[mmsi] = _Witness(
+                time_s, kept, before.evidence + (evidence - before.evidence) / len(kept)
+            )
+        recent = [each for each in self._vessels.items() if abs(time_s - each[1].time_s) < MEMORY_S]
+        self._vessels = dict(recent[-MOST_VESSELS:])
 
     def estimate(self, antenna_m: float = USUAL[FORWARD]) -> Offsets | None:
         """None while it is in doubt. `antenna_m` is by how much the antenna's place may be wrong."""
-        vessels = list(self._looks.values())
-        start = _search(vessels) if len(vessels) >= LEAST_VESSELS else None
-        return (
-            None
-            if start is None
-            else _refine(vessels, start, np.diag(np.append(PRIOR, [antenna_m] * 2) ** -2))
-        )
+        vessels = list(self._vessels.values())
+        start = _search(vessels, self._found_deg) if len(vessels) >= LEAST_VESSELS else None
+        if start is None:
+            return None
+        if found := _refine(vessels, start, np.diag(np.append(PRIOR, [antenna_m] * 2) ** -2)):
+            self._found_deg = found.mean[BEARING]
+        return found
 
 
-def _search(vessels: list[deque[_Look]]) -> Floats | None:
-    log_odds = sum((sum(look.evidence for look in each) / len(each) for each in vessels), _LOG_PRIOR)
+def _search(vessels: list[_Witness], found_deg: float) -> Floats | None:
+    """The best point of the grid, if it is clear. What was found before need not be proved again."""
+    log_odds = sum((each.evidence for each in vessels), _LOG_PRIOR)
     best = np.unravel_index(log_odds.argmax(), log_odds.shape)
     weights = np.exp(log_odds - log_odds[best]).sum(axis=1)
-    doubt_deg = math.sqrt(np.average((GRID_DEG - GRID_DEG[best[0]]) ** 2, weights=weights))
-    if log_odds[best] + math.log(weights.sum()) < math.log(LEAST_ODDS) or doubt_deg > MOST_DOUBT_DEG:
+    doubt_deg = math.sqrt(np.average((_AXES[BEARING] - _GRID[best][BEARING]) ** 2, weights=weights))
+    is_proved = log_odds[best] + math.log(weights.sum()) > math.log(LEAST_ODDS) and doubt_deg < MOST_DOUBT_DEG
+    if not (is_proved or abs(_GRID[best][BEARING] - found_deg) < MOST_DOUBT_DEG):
         return None
-    return np.array([GRID_DEG[best[0]], GRID_M[best[1]], 0, 0, 0])
+    return np.append(_GRID[best], [0, 0])
 
 
-def _refine(vessels: list[deque[_Look]], mean: Floats, prior: Floats) -> Offsets | None:
-    looks = [look.echoes for each in vessels for look in each]
-    counts, echoes = np.array([len(each) for each in vessels]), np.concatenate(looks)
+def _refine(vessels: list[_Witness], mean: Floats, prior: Floats) -> Offsets | None:
+    looks = [look for each in vessels for look in each.looks]
+    counts, echoes = np.array([len(each.looks) for each in vessels]), np.concatenate(looks)
     look = np.repeat(np.arange(len(looks)), [len(each) for each in looks])
     vessel = np.repeat(np.arange(len(vessels)), counts)[look]
     firsts = np.flatnonzero(np.diff(vessel, prepend=-1))

@@ -25,9 +25,9 @@ from stages.messages import (
     Targets,
 )
 from stages.navigation import DeadReckoning
-from stages.tactical.ais.amending import better_motion, corrected, variance_of, velocity_variance
+from stages.tactical.ais.amending import better_motion, variance_of, velocity_variance
+from stages.tactical.ais.calibration import Calibration
 from stages.tactical.ais.matching import DIFFERS, Comparison, Pair, Track, Tracks, expected_echoes
-from stages.tactical.ais.offsets import BEARING, Estimator, Offsets
 from stages.tactical.ais.vessels import Picture, Vessel, polar
 from stages.tactical.ais.view import Chart, View
 from stages.tactical.alarms.settings import AisSettings
@@ -43,7 +43,6 @@ ROUND_UNDER_WAY_S, ROUND_S = 35.0, 200.0
 UNDER_WAY_MPS = 1.5
 ABOARD_M, ABOARD_MPS = 30.0, 1.5
 WITHOUT_FIX_S = 60.0  # for so long pairs stand unchecked
-LOOK_EVERY_S = 10.0  # for the radar's misalignment
 
 
 class AisFusion(Stage):
@@ -65,10 +64,9 @@ class AisFusion(Stage):
         self._unpaired: dict[int, int] = {}  # turns, by track
         self._picture: Picture | None = None
         self._first_heard_s = self._heard_s = self._video_s = self._reviewed_s = -math.inf
-        self._placed_s = self._looked_s = -math.inf
+        self._placed_s = -math.inf
         self._turn = 0.0
-        self._estimator, self._offsets = Estimator(), Offsets()
-        self._corrections: list[float] = []  # of bearing, range and scale, once they are measured
+        self._calibration = Calibration()
 
     def process(self, message: Message) -> list[Message]:
         self._clock.take(message)
@@ -77,11 +75,11 @@ class AisFusion(Stage):
         elif isinstance(message, AisReport):
             return [message, *self._hear(message)]
         elif isinstance(message, HeadingStep):
-            self._take_step(message.step_deg)
+            self._calibration.take_step(message.step_deg)
         now_s = self._clock.elapsed_s
         if not self._current and not self._pairs and now_s > self._heard_s + ROUND_S:
             self._tracks, self._unpaired = {}, {}
-            return [self._correct(message) if isinstance(message, Targets) else message]
+            return [self._calibration.correct(message) if isinstance(message, Targets) else message]
         if isinstance(message, Targets):
             return self._name(message)
         if isinstance(message, Classified) and isinstance(message.plots, Plots):
@@ -107,12 +105,7 @@ class AisFusion(Stage):
 
     def counters(self) -> Counters:
         counters: Counters = {"ais_vessels": len(self._current), "ais_matched": len(self._pairs)}
-        if self._corrections:
-            counters |= zip(
-                ("offset_bearing_deg", "offset_range_m", "offset_range_share"), self._corrections, strict=True
-            )
-            counters["offset_vessels"] = self._offsets.vessels
-        return counters
+        return counters | self._calibration.counters()
 
     def _hear(self, report: AisReport) -> list[Targets]:
         now_s = self._clock.elapsed_s
@@ -170,29 +163,13 @@ class AisFusion(Stage):
             self._pairs = {}
         else:
             comparison = Comparison(picture, Tracks.of(self._tracks), self._view.sweep, now_s)
-            if now_s >= self._looked_s + LOOK_EVERY_S * bool(self._corrections):
-                self._looked_s = now_s
-                self._estimator.add(now_s, comparison.looks())
-                found = self._estimator.estimate()
-                # A misalignment outlasts the vessels that showed it, though less surely.
-                self._offsets = found or Offsets(self._offsets.mean)
-                self._corrections = found.proven().tolist() if found else self._corrections
-            self._pairs = comparison.match(self._pairs, self._offsets)
+            self._calibration.learn(comparison, now_s)
+            self._pairs = comparison.match(self._pairs, self._calibration.offsets)
         self._unpaired = {
             n: self._unpaired.get(n, 0) + track.true_bearing
             for n, track in self._tracks.items()
             if n not in self._pairs
         }
-
-    def _take_step(self, step_deg: float) -> None:
-        """Another compass has another error."""
-        self._estimator = Estimator()
-        if self._corrections:
-            self._corrections[BEARING] -= step_deg
-            self._offsets = Offsets(self._offsets.mean - step_deg * np.eye(len(self._offsets.mean))[BEARING])
-
-    def _correct(self, targets: Targets) -> Targets:
-        return corrected(targets, *self._corrections) if self._corrections else targets
 
     def _spot_own_ship(self, picture: Picture) -> None:
         """A separate receiver hears own transponder: a vessel that has never been anywhere but aboard."""
@@ -209,7 +186,7 @@ class AisFusion(Stage):
 
     def _look_for_echoes(self, picture: Picture, rows: list[int], swept: bool) -> None:
         sweep = self._view.sweep
-        shown, variance = expected_echoes(picture, sweep, self._offsets)
+        shown, variance = expected_echoes(picture, sweep, self._calibration.offsets)
         slack_m = DIFFERS * np.sqrt((picture.variance.real + picture.variance.imag) / 2 + variance.real)
         clear, echo = self._view.look(shown[rows], slack_m[rows])
         missing = clear & ~echo & (swept and not math.isnan(sweep.heading_deg))
@@ -243,7 +220,7 @@ class AisFusion(Stage):
         ]
 
     def _name(self, seen: Targets) -> list[Message]:
-        targets = self._correct(seen)
+        targets = self._calibration.correct(seen)
         ids, status, picture = targets.id.tolist(), targets.status.tolist(), self._picture
         self._remember(seen, targets)
         mmsi, names, findings = np.zeros(len(ids), np.int64), [""] * len(ids), [""] * len(ids)
