@@ -12,11 +12,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benchmarks.ais import Installed
 from benchmarks.harvest import harvest_of, judge
 from pipeline.errors import InputError
 from pipeline.in_process import run_in_process
 from pipeline.supervisor import run_in_processes
-from sapri.chain import radar_chain
+from sapri.chain import radar_chain, up_to
 from sapri.cli import app
 from sapri.config import Config
 from sapri.harvest import store
@@ -133,6 +134,46 @@ def test_align_prints_the_total_whatever_was_in_force(tmp_path, capsys):
         lines = tomllib.loads(command(capsys, "align", *arguments))["acquisition"]
         assert lines["bearing_correction_deg"] == pytest.approx(-2, abs=0.2)
         assert lines["range_correction_m"] == pytest.approx(0, abs=8)
+
+
+def aligned(capsys, path, scene, forward_m, **settings):
+    config = Config(acquisition=AcquisitionSettings(**settings), harvest=HarvestSettings(path))
+    run_in_process(up_to(radar_chain(partial(Installed, scene, RADAR, 6, forward_m), config), "harvester"))
+    return command(capsys, "align", path), json.loads(command(capsys, "align", path, "--json"))
+
+
+def test_a_misplaced_antenna_is_not_taken_for_a_range_error(tmp_path, capsys):
+    text, report = aligned(capsys, tmp_path / "a.db", SCENE, 40)
+    lines = tomllib.loads(text)["acquisition"]
+    found = [lines[key] for key in ("antenna_forward_m", "antenna_starboard_m", "range_correction_m")]
+    assert found == pytest.approx([40, 0, 0], abs=10)
+    assert report["antenna_misplaced"] and report["told_apart"]
+
+
+def test_vessels_that_are_all_ahead_cannot_tell_the_two_apart(tmp_path, capsys):
+    tugs = [Vessel("tug", 30, 1500 + 400 * n, 150 * (-1) ** n, 90, 4.0, mmsi=n + 1) for n in range(6)]
+    text, report = aligned(capsys, tmp_path / "a.db", Scene(tuple(tugs)), 40)
+    assert "cannot be told from a range error" in text
+    assert list(tomllib.loads(text)["acquisition"]) == ["bearing_correction_deg"]
+    assert not report["told_apart"]
+
+
+def test_the_antennas_place_is_a_total_though_it_was_set_on_the_way(tmp_path):
+    angle_deg, none = np.arange(0.0, 360, 30), np.zeros(12)
+    for first, set_m in ((0, 0), (100, 25)):
+        error = (set_m - 40) * np.exp(-1j * np.radians(angle_deg))
+        errors = {"range_error_m": error.real, "bearing_error_deg": np.degrees(error.imag / 1000)}
+        places = {"angle_deg": angle_deg, "antenna_forward_m": none + set_m, "antenna_starboard_m": none}
+        batch = replace(echoes(first, 12, 0), mmsi=np.arange(1, 13), **errors, **places)
+        store.add(tmp_path / "a.db", CAPS, [batch])
+    found = alignment(store.read_store(tmp_path / "a.db"))
+    assert [each.value for each in found.antenna_m] == pytest.approx([40, 0], abs=1)
+
+
+@pytest.mark.parametrize("run", ["spithead", "calshot"])
+def test_align_finds_the_bearing_error_of_a_real_radar(data, capsys, run):
+    report = json.loads(command(capsys, "align", data / "solent" / f"{run}-ais.pcap.gz", "--json"))
+    assert report["bearing_correction_deg"]["value"] == pytest.approx(3, abs=1.5)
 
 
 def test_align_says_when_there_is_too_little(tmp_path, capsys):
@@ -262,6 +303,18 @@ def test_the_stored_harvest_still_reads(capsys):
     assert report["echoes"] == 2 * report["vessels"] > 10
     assert "AIS types" in command(capsys, "inspect", STORED)
     assert alignment(store.read_store(STORED)).bearing_deg.value == pytest.approx(-2, abs=0.2)
+
+
+def test_a_store_of_version_1_aligns_unchanged_and_takes_new_echoes(tmp_path, capsys):
+    (path := tmp_path / "a.db").write_bytes(STORED.read_bytes())
+    assert "no headings" in command(capsys, "align", path)
+    assert json.loads(command(capsys, "align", path, "--json"))["antenna_forward_m"] is None
+    assert path.read_bytes() == STORED.read_bytes()
+    old = store.read_store(path)
+    store.add(path, CAPS, [echoes(2e9, 1, 5)])
+    new = store.read_store(path)
+    assert same(old, store.Harvest(*(column[:-1] for column in vars(new).values())))
+    assert new.angle_deg[-1] == 1
 
 
 def test_simulated_traffic_has_its_shares_of_silent_and_wrong():

@@ -17,7 +17,6 @@ from scipy.spatial import KDTree
 
 from stages.messages import Flags, Floats, Integers, Sweep
 from stages.tactical.ais.errors import (
-    MOST_BLOOM,
     Vectors,
     log_peak,
     points,
@@ -26,6 +25,7 @@ from stages.tactical.ais.errors import (
     squared_distance,
 )
 from stages.tactical.ais.offsets import BEARING, PRIOR, Looks, Offsets, fit_to_look_at, in_window, window_m
+from stages.tactical.ais.sizes import sizes_differ
 from stages.tactical.ais.vessels import Picture, Vessel, bearing_of
 
 FREEDOM = 5.0  # degrees of freedom of Student's t: echoes merge, and ships turn
@@ -39,9 +39,6 @@ STANDING = 3.0  # for a pair that exists, against a rival
 UNCONFIRMED = -1.5  # for a track that may be clutter
 SUREST = 6.0  # of one turn, so that a long agreement does not outweigh a present difference
 GAIN = 0.35  # of the running means: a change shows in the third turn
-
-LEAST_BLUR_M = 10.0
-USUAL_BLOOM, LEAST_FLEET = 1.0, 3  # resolution cells, until so many matched vessels show it
 
 
 class Track(NamedTuple):
@@ -81,7 +78,7 @@ class Pair:
     row: int  # in the latest picture
     score: float
     _apart: float  # the running shares of the turns in which they differ
-    _unlike: float
+    _unlike: float = 0.0
     finding: str = "matched"
 
     def weigh(self, score: float, apart: bool, unlike: bool) -> None:
@@ -132,9 +129,8 @@ class Comparison:
         error = np.where(tracks.true_bearing[columns], error, error.real)  # without a heading, range alone
         distance = squared_distance(error, variance)
         others = self._tree.query_ball_point(points(shown[rows]), NEIGHBOURHOOD_M, return_length=True)
-        score = _log_density(distance, variance) - np.log(
-            np.maximum(others, 1) / math.pi / NEIGHBOURHOOD_M**2
-        )
+        density = np.maximum(others, 1) / (math.pi * NEIGHBOURHOOD_M**2)
+        score = _log_density(distance, variance) - np.log(density)
         score += self._velocity_score(rows, columns, math.sqrt(offsets.covariance[BEARING, BEARING]))
         score = np.where(distance < GATE**2, score + UNCONFIRMED * ~tracks.settled[columns], -SUREST)
 
@@ -144,12 +140,12 @@ class Comparison:
         edges = edges[_assign(rows[edges], columns[edges], gain[edges])]
         rows, columns = rows[edges], columns[edges]
 
-        lasting = {}
-        found = score[edges].clip(-SUREST, SUREST), distance[edges] > DIFFERS**2, self._unlike(rows, columns)
+        lasting, unlike = {}, sizes_differ(picture, rows, tracks.length_m[columns], self._sweep)
+        found = score[edges].clip(-SUREST, SUREST), distance[edges] > DIFFERS**2, unlike
         for row, column, stands, *evidence in zip(
             *(each.tolist() for each in (rows, columns, standing[edges], *found)), strict=True
         ):
-            pair = pairs[tracks.id[column]] if stands else Pair(picture.vessels[row], row, *evidence)
+            pair = pairs[tracks.id[column]] if stands else Pair(picture.vessels[row], row, *evidence[:2])
             pair.row = row
             pair.weigh(*evidence)
             if pair.score > PART:
@@ -186,11 +182,8 @@ class Comparison:
         seen = np.where(tracks.true_bearing[columns], tracks.velocity[columns] + picture.own_velocity, np.nan)
         own = tracks.velocity_variance[columns]
         own = own + (1 + 1j) * (LAG_MPS**2 + (math.radians(doubt_deg) * abs(picture.own_velocity)) ** 2)
-        speed_mps = abs(picture.velocity[rows])
-        hers = (
-            picture.velocity_error_mps[rows] ** 2
-            + (LAG_SHARE**2 + math.radians(doubt_deg) ** 2) * speed_mps**2
-        )
+        share = math.hypot(LAG_SHARE, math.radians(doubt_deg))
+        hers = picture.velocity_error_mps[rows] ** 2 + abs(share * picture.velocity[rows]) ** 2
         back = np.exp(-1j * np.angle(picture.offset[rows]))
 
         def log_density(mean: Vectors | float, variance: Vectors) -> Floats:
@@ -201,25 +194,13 @@ class Comparison:
         score = log_density(picture.velocity[rows], own + (1 + 1j) * hers) - np.log(unrelated)
         return np.where(np.isnan(score), 0, score)
 
-    def _unlike(self, rows: Integers, columns: Integers) -> Flags:
-        """Whether the echo is no ship of the reported length. The fleet shows how far this radar blooms."""
-        seen_m, said_m, sweep = self._tracks.length_m[columns], self._picture.length_m[rows], self._sweep
-        beam_m = np.fmax(math.radians(sweep.beam_deg) * self._range_m[rows], 0)
-        blur_m = np.hypot(beam_m, np.fmax(sweep.pulse_m, LEAST_BLUR_M))
-        blooms = ((seen_m - said_m) / blur_m)[~np.isnan(seen_m + said_m)]
-        usual = np.median(blooms) if len(blooms) >= LEAST_FLEET else USUAL_BLOOM
-        bloom = np.clip(2 * usual, 1, MOST_BLOOM)
-        # A ship shades herself, so an echo may also be much too short.
-        return np.asarray((seen_m > 2 * said_m + bloom * blur_m) | (seen_m < said_m / 3 - blur_m))
-
 
 def expected_echoes(picture: Picture, sweep: Sweep, offsets: Offsets) -> tuple[Vectors, Vectors]:
     """Where the radar should show each vessel, and the variance that the radar adds."""
     range_m = np.maximum(np.abs(picture.offset), 1)
     error, variance = offsets.error(range_m, bearing_of(picture.offset) - sweep.heading_deg)
-    shown = np.maximum(range_m + error.real, 1) * np.exp(
-        1j * (np.angle(picture.offset) + error.imag / range_m)
-    )
+    bearing = np.angle(picture.offset) + error.imag / range_m
+    shown = np.maximum(range_m + error.real, 1) * np.exp(1j * bearing)
     return shown, variance + radar_variance(range_m, sweep.cell_m, sweep.pulse_m, sweep.beam_deg)
 
 

@@ -27,7 +27,7 @@ from stages.messages import (
 from stages.navigation import DeadReckoning
 from stages.tactical.ais.amending import better_motion, variance_of, velocity_variance
 from stages.tactical.ais.calibration import Calibration
-from stages.tactical.ais.matching import DIFFERS, Comparison, Pair, Track, Tracks, expected_echoes
+from stages.tactical.ais.matching import Comparison, Pair, Track, Tracks, expected_echoes
 from stages.tactical.ais.vessels import Picture, Vessel, polar
 from stages.tactical.ais.view import Chart, View
 from stages.tactical.alarms.settings import AisSettings
@@ -38,6 +38,7 @@ TURN_WITHOUT_VIDEO_S = 2.5
 LONGEST_TURN_S = 10.0  # a track that is silent for longer has no video
 STEADY_TURNS = 3  # that a finding must last
 UNSEEN_TURNS = 10  # in clear view, before an echo counts as missing
+ECHO_SIGMAS = 3.0  # from a vessel to the edge of an echo that may be hers
 # By then every vessel has reported: one under way, and one that lies still.
 ROUND_UNDER_WAY_S, ROUND_S = 35.0, 200.0
 UNDER_WAY_MPS = 1.5
@@ -187,7 +188,7 @@ class AisFusion(Stage):
     def _look_for_echoes(self, picture: Picture, rows: list[int], swept: bool) -> None:
         sweep = self._view.sweep
         shown, variance = expected_echoes(picture, sweep, self._calibration.offsets)
-        slack_m = DIFFERS * np.sqrt((picture.variance.real + picture.variance.imag) / 2 + variance.real)
+        slack_m = ECHO_SIGMAS * np.sqrt((picture.variance.real + picture.variance.imag) / 2 + variance.real)
         clear, echo = self._view.look(shown[rows], slack_m[rows])
         missing = clear & ~echo & (swept and not math.isnan(sweep.heading_deg))
         for row, is_clear, is_missing in zip(rows, clear.tolist(), missing.tolist(), strict=True):

@@ -35,6 +35,7 @@ class Vessel:
     shown: tuple[Targets, int] | None = None  # its last row of its own, while that stands
     on_track: bool = False  # it was last reported in a track's row
     unseen: int = 0  # turns in clear view without an echo
+    bloom: float = math.nan  # by how much her last echo was too long, in resolution cells
 
     def take(self, report: AisReport, time_s: float) -> None:
         self.name = report.name or self.name

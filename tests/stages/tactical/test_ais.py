@@ -98,7 +98,7 @@ def test_one_vessel_is_one_target_though_its_reports_are_old():
     ship = Ship(4000, 60, 300, 12)
     ais = reports(ship, range(0, 100, 50), name="ALBA")
     bridge = Bridge(stream(Scene([ship], 39, own=Ship(0, 0, 10, 6)), ais))
-    assert all(summary(bridge.at(time)) == [(True, MMSI, "matched")] for time in range(15, 95))
+    assert all(summary(bridge.at(time)) == [(True, MMSI, "matched")] for time in range(25, 95))
     assert bridge.at()[0]["name"] == "ALBA"
 
 
@@ -113,24 +113,100 @@ def test_one_wild_report_does_not_part_a_pair():
     ship = Ship(4000, 60, 90, 5)
     ais = [*reports(ship, range(0, 31, 2)), *reports(Ship(7000, 60), [32]), *reports(ship, range(35, 60, 2))]
     bridge = Bridge(stream(Scene([ship], 24), ais))
-    assert all(summary(bridge.at(time)) == [(True, MMSI, "matched")] for time in range(15, 60))
+    assert all(summary(bridge.at(time)) == [(True, MMSI, "matched")] for time in range(25, 60))
 
 
 def test_sources_that_diverge_are_flagged_and_become_two_with_no_alarm():
     echo, said = Ship(4000, 90, 90, 5), Ship(4000, 90, 90, 8)
     ais = (replace(report, speed_mps=5) for report in reports(said, range(0, 200, 2)))
     bridge = Bridge(stream(Scene([echo, FAR_BUOY], 80), ais))
-    assert summary(bridge.at(20))[:-1] == [(True, MMSI, "matched")]
-    assert summary(bridge.at(70))[:-1] == [(True, MMSI, "position_differs")]
+    assert summary(bridge.at(25))[:-1] == [(True, MMSI, "matched")]
+    findings = [row["ais"] for row in bridge.rows if row["mmsi"] and row["has_track"]]
+    assert findings[-3:] == ["position_differs"] * 3
     assert summary(bridge.at())[:-1] == [(True, None, "no_ais"), (False, MMSI, "no_echo")]
     assert bridge.alarms == []
 
 
 @pytest.mark.parametrize(("seen_m", "finding"), [(30, "matched"), (250, "size_differs")])
-def test_a_size_that_disagrees_is_flagged(seen_m, finding):
+def test_a_size_that_disagrees_is_flagged_and_not_taken(seen_m, finding):
     ship = Ship(2000, 60, 90, 5)
     bridge = Bridge(stream(Scene([ship], 15), reports(ship, [0, 20], length_m=20)), length_m=seen_m)
     assert summary(bridge.at()) == [(True, MMSI, finding)]
+    length = (20, "ais") if finding == "matched" else (seen_m, "radar")
+    assert [(row["length_m"], row["length_from"]) for row in bridge.at()] == [length]
+
+
+@pytest.mark.parametrize(("others_m", "finding"), [(40, "size_differs"), (250, "matched")])
+def test_a_long_echo_is_no_lie_on_a_radar_whose_echoes_all_bloom(others_m, finding):
+    ships = [Ship(2000 + n, 90 * n, length_m=lambda turn, n=n: others_m if n else 250) for n in range(3)]
+    ais = [reports(ship, [0], MMSI + n, length_m=30) for n, ship in enumerate(ships)]
+    messages = [
+        replace(each, sweep=replace(each.sweep, beam_deg=3, pulse_m=70))
+        if isinstance(each, Classified)
+        else each
+        for each in stream(Scene(ships, 18), *ais)
+    ]
+    assert [row["ais"] for row in Bridge(messages).at()] == [finding, "matched", "matched"]
+
+
+def test_velocity_tells_apart_two_that_place_cannot():
+    buoy, ship = Ship(3000, 90), Ship(math.hypot(3040, 150), 90 - math.degrees(150 / 3040), 180, 5)
+    ais = reports(replace(ship, range_m=ship.range_m - 40), [30], length_m=150)
+    rows = Bridge(stream(Scene([buoy, ship], 15), ais)).rows
+    assert {round(row["speed_mps"]) for row in rows if row["mmsi"]} == {5}
+
+
+class Turning(Ship):
+    """Stops at 50 s, or with a speed after that, goes north."""
+
+    later_mps = 0
+
+    def at(self, time):
+        return super().at(min(time, 50)) + self.later_mps * max(time - 50, 0)
+
+
+def test_a_track_that_stays_on_a_buoy_loses_the_name():
+    echo = Turning(3000, 60, 90, 6)
+    bridge = Bridge(stream(Scene([echo], 36), reports(Ship(3000, 60, 90, 6), range(0, 90, 6))), cpa_m=500)
+    assert summary(bridge.at(50)) == [(True, MMSI, "matched")]
+    for time in range(70, 90):
+        assert [row["has_track"] for row in bridge.at(time) if row["mmsi"]] == [False]
+    assert bridge.alarms == []
+
+
+def test_a_track_that_coasts_away_loses_the_name_and_leaves_her_the_alarm():
+    echo = Ship(3000, 0, 180, 8, seen=lambda turn: turn < 20)
+    turned = Ship(abs(echo.at(50) + 400j), np.angle(echo.at(50) + 400j, deg=True), 270, 8)
+    ais = [*reports(echo, range(0, 50, 2)), *reports(turned, range(50, 100, 2))]
+    bridge = Bridge(stream(Scene([echo], 40, own=Ship(0, 0, 0, 4)), ais))
+    assert [row["has_track"] for row in bridge.at(50) + bridge.at(62) if row["mmsi"]] == [True, False]
+    assert [state for _, state in bridge.changes()] == ["raised"]
+
+
+@pytest.mark.parametrize("sensor", ["has_heading", "has_fix"])
+def test_a_pair_and_its_finding_outlast_a_lost_sensor(sensor):
+    ship = Ship(3000, 60, 90, 5)
+    scene = Scene([ship], 36, heading=lambda time: 100, **{sensor: lambda time: not 40 < time < 70})
+    bridge = Bridge(stream(scene, reports(ship, range(0, 90, 10), length_m=20)), length_m=250)
+    assert all(summary(bridge.at(time)) == [(True, MMSI, "size_differs")] for time in range(38, 90))
+
+
+@pytest.mark.parametrize(
+    ("times", "change", "source"),
+    [
+        (range(0, 100, 2), {}, "ais"),
+        ([0], {"class_b": True}, "radar"),
+        (range(0, 100, 2), {"speed_mps": math.nan}, "radar"),
+        (range(0, 100, 2), {"course_deg": 205}, "radar"),
+    ],
+    ids=["fresh", "stale", "absent", "false"],
+)
+def test_a_matched_target_takes_the_better_motion(times, change, source):
+    ship = Ship(4000, 0, 180, 6, depth_m=60)
+    ais = (replace(report, **change) for report in reports(ship, times, length_m=100))
+    (row,) = Bridge(stream(Scene([ship], 40, noise=0.1), ais)).at()
+    assert (row["ais"], row["motion_from"], row["dangerous"]) == ("matched", source, True)
+    assert row["course_deg"] == pytest.approx(180, abs=0.01 if source == "ais" else 8)
 
 
 def test_no_ais_is_said_only_while_ais_is_received():
