@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,10 @@ from sapri.harvest import store
 from sapri.harvest.matching import may_belong, sure_matches
 from sapri.harvest.pairs import Pairs
 from sapri.harvest.reports import Reports
-from stages.messages import AisReport, Classified, Features, Flags, OwnShip, Plots
+from stages.messages import AisReport, Classified, Features, Flags, OwnShip, Plots, Shore
 from stages.tactical.ais.offsets import Estimator, Offsets
+from stages.tactical.ais.vessels import polar
+from stages.tactical.ais.view import OPEN_SEA, from_shore_m
 
 HOLD_S = 15.0  # an echo waits for the reports that follow it: half the interval of class B
 LONGEST_TURN_S = 10.0
@@ -26,6 +29,7 @@ LIVE_WAIT_S = 0.5  # for another user of the store
 MOST_WAITING, MOST_PARTICULARS = 200, 20_000  # kept while the store cannot be written
 MOST_PAIRS = 4_000_000  # of a vessel and an echo; a turn with more is too crowded to be sure of
 UNKNOWN_PER_BATCH = 4
+QUAY_M = 30.0  # from the edge of an echo to the shore
 
 log = structlog.get_logger()
 
@@ -40,6 +44,7 @@ class Harvester(Stage):
         self._path, self._config, self._combiner = path, config, combiner
         self._wait_s = LIVE_WAIT_S if live else store.WAIT_S
         self._reports, self._estimator = Reports(), Estimator()
+        self._shore = OPEN_SEA
         self._unclassified: deque[Features] = deque()
         self._turns: deque[list[Features]] = deque()
         self._is_unknown: deque[Flags] = deque()  # for each batch of those turns
@@ -74,6 +79,8 @@ class Harvester(Stage):
             self._reports.fix(message)
         elif isinstance(message, AisReport) and message.mmsi != self._config.ais.own_mmsi:
             self._hear(message)
+        elif isinstance(message, Shore) and message.true_bearing:
+            self._shore = message
         elif isinstance(message, Classified):
             self._see(self._unclassified.popleft(), message)
             self._advance(message.sweep.time_s)
@@ -91,6 +98,10 @@ class Harvester(Stage):
         plots, sweep = batch.plots, batch.sweep
         if not isinstance(plots, Plots) or not len(plots):
             return
+        # Beside a quay, an echo holds some of it or has lost a part to it.
+        radius_m = np.hypot(plots.depth_m, np.radians(plots.width_deg) * plots.range_m) / 2
+        by_land = from_shore_m(self._shore, polar(plots.range_m, plots.bearing_deg)) < radius_m + QUAY_M
+        batch = replace(batch, plots=replace(plots, ashore=plots.ashore | by_land))
         first = self._turns[-1][0].sweep if self._turns else None
         if (
             first

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shapely
 
 from benchmarks.ais import Installed
 from benchmarks.harvest import harvest_of, judge
@@ -26,6 +27,7 @@ from sapri.harvest.settings import HarvestSettings
 from sapri.health import Health
 from sapri.recording.settings import RecorderSettings
 from sapri.simulator import SHIP_TYPES, Radar, Scene, Simulation, Truth, Vessel, traffic_scene
+from sapri.simulator.scene import Coast
 from stages.messages import CHIP_SIDE, MEASURES, AisReport
 from stages.settings import AcquisitionSettings
 from tests.sapri.command import sapri
@@ -202,6 +204,14 @@ def test_doubtful_echoes_are_left_out(tmp_path):
     assert set(store.read_store(tmp_path / "a.db").mmsi) == {each.mmsi for each in clear}
 
 
+def test_a_vessel_alongside_a_quay_is_left_out(tmp_path):
+    clear = [Vessel("tug", 35, -2000, 800 * n - 2800, 90, 4.0, fading=False, mmsi=n) for n in range(1, 7)]
+    moored, anchored = (Vessel("tug", 35, *at, fading=False, mmsi=n) for n, at in ((7, (1440, 0)), (8, (1000, 500))))
+    scene = Scene((*clear, moored, anchored), coast=Coast(shapely.box(1500, -1500, 3000, 1500)))
+    harvest = harvest_of(scene, RADAR, 14, tmp_path / "a.db")
+    assert set(harvest.mmsi) == {1, 2, 3, 4, 5, 6, 8}
+
+
 def test_both_runners_agree_and_a_second_harvest_adds_nothing(tmp_path, runtime):
     config = Config(harvest=HarvestSettings(tmp_path / "a.db"))
     run_in_processes(radar_chain(partial(Simulation, SCENE, RADAR, 4), config), lambda _: None)
@@ -215,7 +225,7 @@ def test_a_store_that_cannot_be_written_stops_only_the_harvest(tmp_path):
     (tmp_path / "file").touch()
     config = Config(harvest=HarvestSettings(tmp_path / "file" / "a.db"))
     report = run_in_process(radar_chain(partial(Simulation, SCENE, RADAR, 4), config))
-    assert report.stages["tactical"].counters["targets"] > 0
+    assert report.stages["tactical"].counters["plots"] > 0
     assert "the harvest has stopped" in Health().status(report)["faults"]
 
 

@@ -81,8 +81,7 @@ class Pair:
     _unlike: float = 0.0
     finding: str = "matched"
 
-    def weigh(self, score: float, apart: bool, unlike: bool) -> None:
-        self.score += GAIN * (score - self.score)
+    def judge(self, apart: bool, unlike: bool) -> None:
         self._apart += GAIN * (apart - self._apart)
         self._unlike += GAIN * (unlike - self._unlike)
         shares = {"position_differs": self._apart, "size_differs": self._unlike}
@@ -140,16 +139,19 @@ class Comparison:
         edges = edges[_assign(rows[edges], columns[edges], gain[edges])]
         rows, columns = rows[edges], columns[edges]
 
-        lasting, unlike = {}, sizes_differ(picture, rows, tracks.length_m[columns], self._sweep)
-        found = score[edges].clip(-SUREST, SUREST), distance[edges] > DIFFERS**2, unlike
-        for row, column, stands, *evidence in zip(
-            *(each.tolist() for each in (rows, columns, standing[edges], *found)), strict=True
-        ):
-            pair = pairs[tracks.id[column]] if stands else Pair(picture.vessels[row], row, *evidence[:2])
-            pair.row = row
-            pair.weigh(*evidence)
+        # An echo that is longer than she is may hold another ship too, and she may be anywhere in it.
+        spare = (1 + 1j) * np.fmax(tracks.length_m[columns] - picture.length_m[rows], 0) ** 2 / 12
+        apart = squared_distance(error[edges], variance[edges] + spare) > DIFFERS**2
+        unlike = sizes_differ(picture, rows, tracks.length_m[columns], self._sweep)
+        score, lasting = score[edges].clip(-SUREST, SUREST), {}
+        for n, (row, column) in enumerate(zip(rows.tolist(), columns.tolist(), strict=True)):
+            number, vessel = tracks.id[column], picture.vessels[row]
+            pair = pairs[number] if standing[edges[n]] else Pair(vessel, row, score[n], float(apart[n]))
+            pair.row, pair.score = row, pair.score + GAIN * (score[n] - pair.score)
+            if not tracks.coasting[column]:  # a prediction can lose her, but cannot show her report false
+                pair.judge(apart[n], unlike[n])
             if pair.score > PART:
-                lasting[tracks.id[column]] = pair
+                lasting[number] = pair
         return lasting
 
     def _candidates(

@@ -22,6 +22,7 @@ from stages.messages import (
     HeadingStep,
     OwnShip,
     Plots,
+    Shore,
     Targets,
 )
 from stages.navigation import DeadReckoning
@@ -75,6 +76,8 @@ class AisFusion(Stage):
             self._navigation.update(message)
         elif isinstance(message, AisReport):
             return [message, *self._hear(message)]
+        elif isinstance(message, Shore) and message.true_bearing:
+            self._view.shore = message
         elif isinstance(message, HeadingStep):
             self._calibration.take_step(message.step_deg)
         now_s = self._clock.elapsed_s

@@ -49,7 +49,9 @@ class Vessel:
         if self.fix is None:
             return False
         usual_s = LOST_CLASS_B_S if self.fix.class_b else LOST_CLASS_A_S
-        return now_s - self.fix_s <= (LOST_AT_ANCHOR_S if _reports_rarely(self.fix) else usual_s)
+        # Many lie still without saying that they are at anchor, and the radar shows that she has not left.
+        stays = _reports_rarely(self.fix) or (self.on_track and _motion(self.fix)[1] == 0)
+        return now_s - self.fix_s <= (LOST_AT_ANCHOR_S if stays else usual_s)
 
 
 class Picture(NamedTuple):

@@ -11,7 +11,7 @@ from pyproj import Geod
 
 from pipeline.messages import Command, Tick
 from pipeline.stage import Series
-from stages.messages import AisReport, Alarm, Classified, OwnShip, Targets
+from stages.messages import AisReport, Alarm, Classified, OwnShip, Shore, Targets
 from stages.segmentation.coastline import Coastline
 from stages.settings import TrackerSettings
 from stages.tactical.ais import stage
@@ -156,21 +156,22 @@ def test_velocity_tells_apart_two_that_place_cannot():
     assert {round(row["speed_mps"]) for row in rows if row["mmsi"]} == {5}
 
 
-class Turning(Ship):
-    """Stops at 50 s, or with a speed after that, goes north."""
-
-    later_mps = 0
-
+class Stopping(Ship):
     def at(self, time):
-        return super().at(min(time, 50)) + self.later_mps * max(time - 50, 0)
+        return super().at(min(time, 50))
+
+
+def farthest_name_m(bridge, ship):
+    rows = [row for row in bridge.rows if row["mmsi"] and row["time"] > 50]
+    return max(abs(complex(row["north_m"], row["east_m"]) - ship.at(row["time"])) for row in rows)
 
 
 def test_a_track_that_stays_on_a_buoy_loses_the_name():
-    echo = Turning(3000, 60, 90, 6)
-    bridge = Bridge(stream(Scene([echo], 36), reports(Ship(3000, 60, 90, 6), range(0, 90, 6))), cpa_m=500)
+    ship = Ship(3000, 60, 90, 6)
+    bridge = Bridge(stream(Scene([Stopping(3000, 60, 90, 6)], 36), reports(ship, range(0, 90, 6))), cpa_m=500)
     assert summary(bridge.at(50)) == [(True, MMSI, "matched")]
-    for time in range(70, 90):
-        assert [row["has_track"] for row in bridge.at(time) if row["mmsi"]] == [False]
+    assert farthest_name_m(bridge, ship) < 150
+    assert [row["has_track"] for row in bridge.at() if row["mmsi"]] == [False]
     assert bridge.alarms == []
 
 
@@ -179,8 +180,17 @@ def test_a_track_that_coasts_away_loses_the_name_and_leaves_her_the_alarm():
     turned = Ship(abs(echo.at(50) + 400j), np.angle(echo.at(50) + 400j, deg=True), 270, 8)
     ais = [*reports(echo, range(0, 50, 2)), *reports(turned, range(50, 100, 2))]
     bridge = Bridge(stream(Scene([echo], 40, own=Ship(0, 0, 0, 4)), ais))
-    assert [row["has_track"] for row in bridge.at(50) + bridge.at(62) if row["mmsi"]] == [True, False]
+    assert [row["has_track"] for row in bridge.at(50) + bridge.at() if row["mmsi"]] == [True, False]
+    assert farthest_name_m(bridge, turned) < 150
+    assert not any(row["ais"] == "position_differs" for row in bridge.rows)
     assert [state for _, state in bridge.changes()] == ["raised"]
+
+
+def test_a_vessel_that_lies_still_keeps_her_name_while_the_radar_shows_her():
+    ship = Ship(3000, 60, seen=lambda turn: turn < 60)
+    bridge = Bridge(stream(Scene([ship], 100), reports(ship, [0])))
+    assert all(summary(bridge.at(time)) == [(True, MMSI, "matched")] for time in range(25, 150))
+    assert bridge.at() == []
 
 
 @pytest.mark.parametrize("sensor", ["has_heading", "has_fix"])
@@ -218,13 +228,19 @@ def test_no_ais_is_said_only_while_ais_is_received():
 
 @pytest.mark.parametrize(
     ("range_m", "bearing", "finding"),
-    [(5000, 20, "no_echo"), (12_000, 20, ""), (5000, 90, ""), (2000, 90, "no_echo"), (5000, 310, "")],
-    ids=["in the clear", "out of range", "behind land", "before land", "blanked"],
+    [
+        pytest.param(5000, 20, "no_echo", id="in the clear"),
+        pytest.param(12_000, 20, "", id="out of range"),
+        pytest.param(5000, 90, "", id="behind land"),
+        pytest.param(2950, 90, "", id="alongside"),
+        pytest.param(2000, 90, "no_echo", id="before land"),
+        pytest.param(5000, 310, "", id="blanked"),
+    ],
 )
 def test_a_missing_echo_counts_only_in_clear_view(range_m, bearing, finding):
-    island = Ship(3000, 90, depth_m=400, width_deg=20, land=True)
-    scene = Scene([island, FAR_BUOY], 16, heading=lambda time: 130)
-    bridge = Bridge(stream(scene, reports(Ship(range_m, bearing), [0, 20])), blanked=((170, -170),))
+    island = Shore(EPOCH, True, np.where(abs(np.arange(360) - 90) < 10, 3000, np.inf))
+    scene, ais = Scene([FAR_BUOY], 16, heading=lambda time: 130), reports(Ship(range_m, bearing), [0, 20])
+    bridge = Bridge(stream(scene, ais, [island]), blanked=((170, -170),))
     assert summary(row for row in bridge.at() if row["mmsi"]) == [(False, MMSI, finding)]
 
 

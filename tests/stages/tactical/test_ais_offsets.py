@@ -1,6 +1,7 @@
 """The radar's misalignment, found and taken out as the chain runs."""
 
 from dataclasses import replace
+from os import getpid
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from pipeline.graph import RunReport, StageReport
 from sapri.cli.status import _lines
 from sapri.health import Health
 from stages.messages import Classified, HeadingStep
-from stages.tactical.ais.offsets import BEARING, RANGE, Estimator, Looks
+from stages.tactical.ais.offsets import BEARING, LEAST_ODDS, RANGE, Estimator, Looks
 from tests.stages.tactical.scene import EPOCH, Scene, Ship, polar
 from tests.stages.tactical.test_ais import EARTH, MMSI, Bridge, lat_lon, reports, stream
 
@@ -84,7 +85,7 @@ def test_another_compass_moves_no_corrected_target():
 
 def test_the_status_gives_the_offsets():
     def status(counters):
-        stages = {"acquisition": StageReport(0), "tactical": StageReport(0, counters=counters)}
+        stages = {"acquisition": StageReport(getpid()), "tactical": StageReport(getpid(), counters=counters)}
         return Health().status(RunReport(stages=stages, started=True))
 
     found = status(Bridge(misaligned(FLEET, FLEET, lambda time: 3, turns=16)).stages.counters())
@@ -121,7 +122,7 @@ def test_the_errors_fit_the_covariance_among_stray_echoes():
 
 def test_stray_echoes_alone_give_no_estimate():
     random = np.random.default_rng(2)
-    assert sum(estimate(looks(random, 12, 4, hers=False)) is not None for _ in range(100)) <= 1
+    assert sum(estimate(looks(random, 12, 4, hers=False)) is not None for _ in range(100)) <= 100 / LEAST_ODDS
 
 
 def test_looking_again_at_the_same_error_adds_no_certainty():
