@@ -108,13 +108,17 @@ def large_ships(capture):
 
 
 def real():
-    heading("Run", f"Rows of ships over {LARGE_M} m on a track", "Said to differ", "`no_echo` rows", "`align`")
+    heading(
+        "Run", f"Rows of ships over {LARGE_M} m on a track", "Said to differ", "`no_echo` rows", "`align`"
+    )
     for run in ("spithead", "calshot"):
         capture = SHARED / "data" / "solent" / f"{run}-ais.pcap.gz"
         n, found = large_ships(capture), sapri("align", capture)
         bearing = "{value:+.1f}° ± {margin:.1f}".format_map(found["bearing_correction_deg"])
         differing = f"{n['differing'] / n['tracked']:.1%}"
-        row(f"`{run}-ais`", n["tracked"], differing, n["no_echo"], f"{bearing}, by {found['vessels']} vessels")
+        row(
+            f"`{run}-ais`", n["tracked"], differing, n["no_echo"], f"{bearing}, by {found['vessels']} vessels"
+        )
 
 
 def matching(seeds):

@@ -30,7 +30,9 @@ def sure_matches(pairs: Pairs, offsets: Offsets) -> tuple[Integers, Integers]:
     sure &= ~(
         (plots.length_m > longest_m + bloom * pairs.blur_m) | (plots.depth_m > longest_m + 1.5 * usual_m)
     )
-    sure &= ~(pairs.is_still & (touches & (plots.ashore | plots.land)).any(axis=1))[:, None]  # alongside a quay
+    sure &= ~(pairs.is_still & (touches & (plots.ashore | plots.land)).any(axis=1))[
+        :, None
+    ]  # alongside a quay
     rows, columns = np.nonzero(sure)
     around, window = in_window(error[rows], pairs.range_m[rows]), window_m(pairs.range_m[sure])
     same_pass = abs(pairs.turns - pairs.turns[columns, None]) < 0.5

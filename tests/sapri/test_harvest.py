@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import shapely
 
 from benchmarks.ais import Installed
 from benchmarks.harvest import harvest_of, judge
 from pipeline.errors import InputError
-from pipeline.in_process import run_in_process
+from pipeline.graph import Graph
+from pipeline.in_process import outputs_of, run_in_process
 from pipeline.supervisor import run_in_processes
 from sapri.chain import radar_chain, up_to
 from sapri.cli import app
@@ -27,8 +27,7 @@ from sapri.harvest.settings import HarvestSettings
 from sapri.health import Health
 from sapri.recording.settings import RecorderSettings
 from sapri.simulator import SHIP_TYPES, Radar, Scene, Simulation, Truth, Vessel, traffic_scene
-from sapri.simulator.scene import Coast
-from stages.messages import CHIP_SIDE, MEASURES, AisReport
+from stages.messages import CHIP_SIDE, MEASURES, AisReport, Shore
 from stages.settings import AcquisitionSettings
 from tests.sapri.command import sapri
 
@@ -149,7 +148,8 @@ def test_a_misplaced_antenna_is_not_taken_for_a_range_error(tmp_path, capsys):
     lines = tomllib.loads(text)["acquisition"]
     found = [lines[key] for key in ("antenna_forward_m", "antenna_starboard_m", "range_correction_m")]
     assert found == pytest.approx([40, 0, 0], abs=10)
-    assert report["antenna_misplaced"] and report["told_apart"]
+    assert report["antenna_misplaced"]
+    assert report["told_apart"]
 
 
 def test_vessels_that_are_all_ahead_cannot_tell_the_two_apart(tmp_path, capsys):
@@ -204,12 +204,22 @@ def test_doubtful_echoes_are_left_out(tmp_path):
     assert set(store.read_store(tmp_path / "a.db").mmsi) == {each.mmsi for each in clear}
 
 
-def test_a_vessel_alongside_a_quay_is_left_out(tmp_path):
-    clear = [Vessel("tug", 35, -2000, 800 * n - 2800, 90, 4.0, fading=False, mmsi=n) for n in range(1, 7)]
-    moored, anchored = (Vessel("tug", 35, *at, fading=False, mmsi=n) for n, at in ((7, (1440, 0)), (8, (1000, 500))))
-    scene = Scene((*clear, moored, anchored), coast=Coast(shapely.box(1500, -1500, 3000, 1500)))
-    harvest = harvest_of(scene, RADAR, 14, tmp_path / "a.db")
-    assert set(harvest.mmsi) == {1, 2, 3, 4, 5, 6, 8}
+@pytest.mark.parametrize(
+    ("shore_m", "speed_mps", "kept"), [(1540, 0.1, False), (1540, 3, True), (1800, 0.1, True)]
+)
+def test_only_a_vessel_that_lies_alongside_a_quay_is_left_out(tmp_path, shore_m, speed_mps, kept):
+    tugs = [Vessel("tug", 35, -2000, 800 * n - 2800, 90, 4.0, fading=False, mmsi=n) for n in range(1, 7)]
+    scene = Scene((*tugs, Vessel("tug", 35, 0, 1500, 0, speed_mps, fading=False, mmsi=7)))
+    config = Config(harvest=HarvestSettings(tmp_path / "a.db"))
+    graph = up_to(radar_chain(partial(Simulation, scene, RADAR, 6), config), "harvester")
+    *feeders, node = graph.stages
+    harvester = node.build()
+    harvester.process(Shore(scene.start_s, True, np.where(abs(np.arange(360) - 90) < 10, shore_m, np.inf)))
+    for _, message in outputs_of(Graph(graph.source, *feeders), node.inputs):
+        if not isinstance(message, Shore):
+            harvester.process(message)
+    harvester.finish()
+    assert (7 in store.read_store(tmp_path / "a.db").mmsi) == kept
 
 
 def test_both_runners_agree_and_a_second_harvest_adds_nothing(tmp_path, runtime):

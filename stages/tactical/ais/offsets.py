@@ -60,7 +60,7 @@ class Offsets(NamedTuple):
             mean, covariance = self.mean[rows], self.covariance[np.ix_(rows, rows)]
             narrowing = np.linalg.slogdet(covariance)[1] / 2 - np.log(PRIOR[rows]).sum()
             needed += [expit(mean @ np.linalg.solve(covariance, mean) / 2 + narrowing)] * len(rows)
-        return self.mean[:FORWARD] * needed
+        return np.asarray(self.mean[:FORWARD] * needed)
 
 
 class Looks(NamedTuple):
@@ -94,14 +94,12 @@ def fit_to_look_at(offset: Vectors, variance: Vectors, has_echo: Flags) -> Integ
     """The rows of the vessels that tell most: those that lie apart, and whose echoes' places are surest."""
     rows = np.flatnonzero(has_echo)
     rows = rows[KDTree(points(offset)).query(points(offset[rows]), [2])[0][:, 0] > APART_M]
-    return rows[abs(variance[rows]).argsort(kind="stable")[:MOST_AT_ONCE]]
+    return rows.take(abs(variance[rows]).argsort(kind="stable")[:MOST_AT_ONCE])
 
 
 class _Witness(NamedTuple):
     time_s: float
-    looks: tuple[
-        Vectors, ...
-    ]  # a row for each echo: error, variance, odds over the window's density, effects
+    looks: tuple[Vectors, ...]  # a row an echo: error, variance, odds over the window's density, effects
     evidence: Floats  # the running mean of the log odds, at each point of the grid
 
 

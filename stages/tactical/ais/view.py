@@ -24,8 +24,9 @@ Chart = Callable[[Floats, Floats, Floats, Floats], Flags]
 
 
 def from_shore_m(shore: Shore, offset: Vectors) -> Floats:
-    (degrees,) = np.isfinite(shore.range_m).nonzero()
-    return np.asarray(KDTree(points(polar(shore.range_m[degrees], degrees + 0.5))).query(points(offset))[0])
+    known = np.isfinite(shore.range_m)
+    land = polar(shore.range_m[known], np.arange(0.5, 360, dtype=float)[known])
+    return np.asarray(KDTree(points(land)).query(points(offset))[0])
 
 
 class View:
