@@ -318,11 +318,13 @@ def test_other_files_and_versions_are_refused_untouched(tmp_path, capsys):
         store.read_store(tmp_path / "a.db")
 
 
-def test_the_stored_harvest_still_reads(capsys):
-    report = json.loads(command(capsys, "inspect", STORED, "--json"))
+@pytest.mark.parametrize("version", range(1, store.VERSION + 1))
+def test_the_stored_harvest_still_reads(capsys, version):
+    path = STORED.with_name(f"harvest-{version}.db")
+    report = json.loads(command(capsys, "inspect", path, "--json"))
     assert report["echoes"] == 2 * report["vessels"] > 10
-    assert "AIS types" in command(capsys, "inspect", STORED)
-    assert alignment(store.read_store(STORED)).bearing_deg.value == pytest.approx(-2, abs=0.2)
+    assert "AIS types" in command(capsys, "inspect", path)
+    assert alignment(store.read_store(path)).bearing_deg.value == pytest.approx(-2, abs=0.2)
 
 
 def test_a_store_of_version_1_aligns_unchanged_and_takes_new_echoes(tmp_path, capsys):

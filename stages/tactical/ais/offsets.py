@@ -94,7 +94,7 @@ def fit_to_look_at(offset: Vectors, variance: Vectors, has_echo: Flags) -> Integ
     """The rows of the vessels that tell most: those that lie apart, and whose echoes' places are surest."""
     rows = np.flatnonzero(has_echo)
     rows = rows[KDTree(points(offset)).query(points(offset[rows]), [2])[0][:, 0] > APART_M]
-    return rows.take(abs(variance[rows]).argsort(kind="stable")[:MOST_AT_ONCE])
+    return np.asarray(rows[abs(variance[rows]).argsort(kind="stable")[:MOST_AT_ONCE]])
 
 
 class _Witness(NamedTuple):
