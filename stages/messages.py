@@ -305,6 +305,8 @@ class Targets(Message):
     cross_error_m: Floats  # and across it
     range_rate_error_mps: Floats  # and of the velocity
     cross_rate_error_mps: Floats
+    range_rate_mps: Floats  # the radar's estimate of the relative velocity, whatever `motion` says
+    cross_rate_mps: Floats  # clockwise
     # The tracker leaves the rest blank, for the stages after it.
 
     has_track: Flags  # false if it is known only from AIS
@@ -314,6 +316,7 @@ class Targets(Message):
     ais_motion: Flags  # its motion is what AIS reports
     ais_length: Flags  # and its length
     dangerous: Flags  # within the limits of CPA and TCPA
+    risk: Floats  # for ranking, from 0 to 1: how near, how soon and how sure the closest approach is
     encounter: tuple[str, ...]  # "head_on", "crossing", "overtaking", "overtaken" or empty
 
     @classmethod

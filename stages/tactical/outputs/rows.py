@@ -64,6 +64,7 @@ _TARGET = _Columns(
     tcpa_s=1,
     length_m=1,
     confidence=3,
+    risk=6,
 )
 
 
@@ -124,6 +125,11 @@ def target_rows(targets: Targets) -> Rows:
 
 def _sources(is_ais: Flags, values: Floats) -> list[str | None]:
     return [(None, "radar", "ais")[source] for source in (np.isfinite(values) * (1 + is_ais)).tolist()]
+
+
+def by_danger(row: Row) -> tuple[bool, float]:
+    """A sorting key: dangerous targets first, by their risk. The others tie."""
+    return not row["dangerous"], -(row["risk"] or 0) * row["dangerous"]
 
 
 def alarm_rows(alarm: Alarm) -> Rows:
