@@ -305,7 +305,7 @@ class Targets(Message):
     cross_error_m: Floats  # and across it
     range_rate_error_mps: Floats  # and of the velocity
     cross_rate_error_mps: Floats
-    range_rate_mps: Floats  # the radar's estimate of the relative velocity, whatever `motion` says
+    range_rate_mps: Floats  # the estimate of the relative velocity, whatever `motion` says
     cross_rate_mps: Floats  # clockwise
     # The tracker leaves the rest blank, for the stages after it.
 

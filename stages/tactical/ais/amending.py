@@ -22,10 +22,8 @@ def corrected(targets: Targets, bearing_deg: float, range_m: float, scale: float
     offset = true_m * sight * turn
 
     before = polar(targets.relative_speed_mps, targets.relative_course_deg)
-    rates = before * sight.conj()
-    relative = (
-        (rates.real / (1 - scale) + 1j * rates.imag * true_m / np.maximum(targets.range_m, 1)) * sight * turn
-    )
+    rates, widening = before * sight.conj(), true_m / np.maximum(targets.range_m, 1)
+    relative = (rates.real / (1 - scale) + 1j * rates.imag * widening) * sight * turn
     own = polar(targets.speed_mps, targets.course_deg) - before
     # Seen from a moving ship, a misaligned radar sets every buoy adrift.
     doubt = velocity_variance(targets) + (1 + 1j) * abs(relative - before) ** 2 / AGREE**4
@@ -48,6 +46,8 @@ def corrected(targets: Targets, bearing_deg: float, range_m: float, scale: float
         "lon": np.array(lon),
         "course_deg": np.where(at_rest, 0.0, bearing_of(relative + own)),
         "speed_mps": abs(relative + own),
+        "range_rate_mps": targets.range_rate_mps / (1 - scale),
+        "cross_rate_mps": targets.cross_rate_mps * widening,
         "motion": np.where(adrift, AT_REST, targets.motion),
     }
     columns |= closest_approach(offset, relative)

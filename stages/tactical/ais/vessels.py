@@ -112,11 +112,13 @@ class Picture(NamedTuple):
     def motion(self, rows: Integers | list[int], offset: Vectors) -> dict[str, Any]:
         """The columns of Targets that tell of motion, for these vessels at these places."""
         velocity, error_mps = self.velocity[rows], self.velocity_error_mps[rows]
-        known = ~np.isnan(velocity)
+        known, rates = ~np.isnan(velocity), (velocity - self.own_velocity) * np.exp(-1j * np.angle(offset))
         return closest_approach(offset, velocity - self.own_velocity) | {
             "course_deg": self.course_deg[rows],
             "speed_mps": abs(velocity),
             "motion": np.where(velocity == 0, AT_REST, np.where(known, UNDER_WAY, UNDECIDED)),
+            "range_rate_mps": rates.real.copy(),
+            "cross_rate_mps": rates.imag.copy(),
             "range_rate_error_mps": error_mps,
             "cross_rate_error_mps": error_mps,
             "ais_motion": known,

@@ -219,6 +219,14 @@ def test_a_matched_target_takes_the_better_motion(times, change, source):
     assert row["course_deg"] == pytest.approx(180, abs=0.01 if source == "ais" else 8)
 
 
+def test_the_rates_that_alarms_read_follow_the_motion_taken():
+    ship, stages = Ship(3000, 0, depth_m=60), Series(Tracker(TrackerSettings()), AisFusion(AisSettings()))
+    messages = stream(Scene([ship], 20, own=Ship(0, 0, 0, 5), noise=0.2), reports(ship, range(0, 50, 5)))
+    *_, last = (out for each in messages for out in stages.process(each) if isinstance(out, Targets))
+    assert (last.has_track[0], last.ais_motion[0]) == (True, True)
+    assert (last.range_rate_mps[0], last.cross_rate_mps[0]) == pytest.approx((-5, 0), abs=0.05)
+
+
 def test_no_ais_is_said_only_while_ais_is_received():
     scene = Scene([Ship(2000, 60, 90, 5)], 110)
     assert not any(row["ais"] for row in Bridge(stream(scene)).rows)
