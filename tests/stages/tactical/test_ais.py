@@ -183,7 +183,7 @@ def test_a_track_that_coasts_away_loses_the_name_and_leaves_her_the_alarm():
     assert [row["has_track"] for row in bridge.at(50) + bridge.at() if row["mmsi"]] == [True, False]
     assert farthest_name_m(bridge, turned) < 150
     assert not any(row["ais"] == "position_differs" for row in bridge.rows)
-    assert [state for _, state in bridge.changes()] == ["raised"]
+    assert bridge.changes("cpa") == [(f"cpa.ais{MMSI}", "raised")]
 
 
 def test_a_vessel_that_lies_still_keeps_her_name_while_the_radar_shows_her():
