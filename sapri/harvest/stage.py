@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,13 @@ from pipeline.messages import Message, Tick
 from pipeline.stage import Counters, Stage
 from sapri.config import Config
 from sapri.harvest import store
-from sapri.harvest.matching import Shift, ShiftFinder, may_belong, sure_matches
+from sapri.harvest.matching import may_belong, sure_matches
 from sapri.harvest.pairs import Pairs
 from sapri.harvest.reports import Reports
-from stages.messages import AisReport, Classified, Features, Flags, OwnShip, Plots
+from stages.messages import AisReport, Classified, Features, Flags, OwnShip, Plots, Shore
+from stages.tactical.ais.offsets import Estimator, Offsets
+from stages.tactical.ais.vessels import polar
+from stages.tactical.ais.view import OPEN_SEA, from_shore_m
 
 HOLD_S = 15.0  # an echo waits for the reports that follow it: half the interval of class B
 LONGEST_TURN_S = 10.0
@@ -25,6 +29,7 @@ LIVE_WAIT_S = 0.5  # for another user of the store
 MOST_WAITING, MOST_PARTICULARS = 200, 20_000  # kept while the store cannot be written
 MOST_PAIRS = 4_000_000  # of a vessel and an echo; a turn with more is too crowded to be sure of
 UNKNOWN_PER_BATCH = 4
+QUAY_M = 30.0  # from the edge of an echo to the shore
 
 log = structlog.get_logger()
 
@@ -38,7 +43,8 @@ class Harvester(Stage):
     def __init__(self, path: Path, config: Config, combiner: Stage, live: bool = False) -> None:
         self._path, self._config, self._combiner = path, config, combiner
         self._wait_s = LIVE_WAIT_S if live else store.WAIT_S
-        self._reports, self._finder = Reports(), ShiftFinder()
+        self._reports, self._estimator = Reports(), Estimator()
+        self._shore = OPEN_SEA
         self._unclassified: deque[Features] = deque()
         self._turns: deque[list[Features]] = deque()
         self._is_unknown: deque[Flags] = deque()  # for each batch of those turns
@@ -73,6 +79,8 @@ class Harvester(Stage):
             self._reports.fix(message)
         elif isinstance(message, AisReport) and message.mmsi != self._config.ais.own_mmsi:
             self._hear(message)
+        elif isinstance(message, Shore) and message.true_bearing:
+            self._shore = message
         elif isinstance(message, Classified):
             self._see(self._unclassified.popleft(), message)
             self._advance(message.sweep.time_s)
@@ -90,6 +98,10 @@ class Harvester(Stage):
         plots, sweep = batch.plots, batch.sweep
         if not isinstance(plots, Plots) or not len(plots):
             return
+        # Beside a quay, an echo holds some of it or has lost a part to it.
+        radius_m = np.hypot(plots.depth_m, np.radians(plots.width_deg) * plots.range_m) / 2
+        by_land = from_shore_m(self._shore, polar(plots.range_m, plots.bearing_deg)) < radius_m + QUAY_M
+        batch = replace(batch, plots=replace(plots, ashore=plots.ashore | by_land))
         first = self._turns[-1][0].sweep if self._turns else None
         if (
             first
@@ -113,11 +125,12 @@ class Harvester(Stage):
         turn = self._turns.popleft()
         spared: Flags = np.zeros(sum(len(batch.plots) for batch in turn), bool)
         if pairs := self._pairs(turn):
-            if shift := self._finder.update(pairs):
-                self._keep(pairs, shift, turn)
+            self._estimator.add(pairs.picture.time_s, pairs.looks())
+            if offsets := self._estimator.estimate():
+                self._keep(pairs, offsets, turn)
             # Unknown echoes are trained on too, so none may be of a vessel that models are tested on.
             held = store.held_back(np.array([vessel.mmsi for vessel in pairs.picture.vessels]))
-            spared |= may_belong(pairs, shift)[held, : len(spared)].any(axis=0)
+            spared |= may_belong(pairs, offsets)[held, : len(spared)].any(axis=0)
         for batch in turn:
             self._keep_unknown(batch, self._is_unknown.popleft() & ~spared[: len(batch.plots)])
             spared = spared[len(batch.plots) :]
@@ -146,9 +159,9 @@ class Harvester(Stage):
             columns = plots.time_s[rows], plots.range_m[rows], np.full(len(rows), batch.sweep.cell_m)
             self._unknowns.append(store.Unknowns(*columns, batch.measures[rows], batch.chips[rows]))
 
-    def _keep(self, pairs: Pairs, shift: Shift, turn: list[Features]) -> None:
-        rows, columns = sure_matches(pairs, shift)
-        corrections = self._config.acquisition
+    def _keep(self, pairs: Pairs, offsets: Offsets, turn: list[Features]) -> None:
+        rows, columns = sure_matches(pairs, offsets)
+        corrections, error = self._config.acquisition, pairs.error[rows, columns]
         self._matched += len(rows)
         self._matches.append(
             store.Matches(
@@ -156,11 +169,15 @@ class Harvester(Stage):
                 mmsi=np.array([vessel.mmsi for vessel in pairs.picture.vessels])[rows],
                 range_m=pairs.plots.range_m[columns],
                 bearing_deg=pairs.plots.bearing_deg[columns],
-                aspect_deg=pairs.aspect_deg[rows],
+                aspect_deg=pairs.picture.aspect_deg[rows],
                 speed_mps=pairs.speed_mps[rows],
                 cell_m=pairs.cell_m[columns],
-                bearing_error_deg=pairs.error_deg[rows, columns] - corrections.bearing_correction_deg,
-                range_error_m=pairs.error_m[rows, columns] - corrections.range_correction_m,
+                bearing_error_deg=np.degrees(error.imag / pairs.range_m[rows, columns])
+                - corrections.bearing_correction_deg,
+                range_error_m=error.real - corrections.range_correction_m,
+                angle_deg=pairs.angle_deg[rows],
+                antenna_forward_m=np.full(len(rows), corrections.antenna_forward_m),
+                antenna_starboard_m=np.full(len(rows), corrections.antenna_starboard_m),
                 measures=np.concatenate([batch.measures for batch in turn])[columns],
                 chips=np.concatenate([batch.chips for batch in turn])[columns],
             )

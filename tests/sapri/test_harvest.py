@@ -12,11 +12,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benchmarks.ais import Installed
 from benchmarks.harvest import harvest_of, judge
 from pipeline.errors import InputError
-from pipeline.in_process import run_in_process
+from pipeline.graph import Graph
+from pipeline.in_process import outputs_of, run_in_process
 from pipeline.supervisor import run_in_processes
-from sapri.chain import radar_chain
+from sapri.chain import radar_chain, up_to
 from sapri.cli import app
 from sapri.config import Config
 from sapri.harvest import store
@@ -25,7 +27,7 @@ from sapri.harvest.settings import HarvestSettings
 from sapri.health import Health
 from sapri.recording.settings import RecorderSettings
 from sapri.simulator import SHIP_TYPES, Radar, Scene, Simulation, Truth, Vessel, traffic_scene
-from stages.messages import CHIP_SIDE, MEASURES, AisReport
+from stages.messages import CHIP_SIDE, MEASURES, AisReport, Shore
 from stages.settings import AcquisitionSettings
 from tests.sapri.command import sapri
 
@@ -51,7 +53,7 @@ def echoes(first, count, mmsi, range_m=1000.0):
     ones = np.ones(count)
     pictures = np.zeros((count, len(MEASURES)), np.float32), np.zeros((count, CHIP_SIDE, CHIP_SIDE), np.uint8)
     return store.Matches(
-        first + np.arange(count), np.full(count, mmsi), range_m * ones, *[ones] * 6, *pictures
+        first + np.arange(count), np.full(count, mmsi), range_m * ones, *[ones] * 9, *pictures
     )
 
 
@@ -135,6 +137,47 @@ def test_align_prints_the_total_whatever_was_in_force(tmp_path, capsys):
         assert lines["range_correction_m"] == pytest.approx(0, abs=8)
 
 
+def aligned(capsys, path, scene, forward_m, **settings):
+    config = Config(acquisition=AcquisitionSettings(**settings), harvest=HarvestSettings(path))
+    run_in_process(up_to(radar_chain(partial(Installed, scene, RADAR, 6, forward_m), config), "harvester"))
+    return command(capsys, "align", path), json.loads(command(capsys, "align", path, "--json"))
+
+
+def test_a_misplaced_antenna_is_not_taken_for_a_range_error(tmp_path, capsys):
+    text, report = aligned(capsys, tmp_path / "a.db", SCENE, 40)
+    lines = tomllib.loads(text)["acquisition"]
+    found = [lines[key] for key in ("antenna_forward_m", "antenna_starboard_m", "range_correction_m")]
+    assert found == pytest.approx([40, 0, 0], abs=10)
+    assert report["antenna_misplaced"]
+    assert report["told_apart"]
+
+
+def test_vessels_that_are_all_ahead_cannot_tell_the_two_apart(tmp_path, capsys):
+    tugs = [Vessel("tug", 30, 1500 + 400 * n, 150 * (-1) ** n, 90, 4.0, mmsi=n + 1) for n in range(6)]
+    text, report = aligned(capsys, tmp_path / "a.db", Scene(tuple(tugs)), 40)
+    assert "cannot be told from a range error" in text
+    assert list(tomllib.loads(text)["acquisition"]) == ["bearing_correction_deg"]
+    assert not report["told_apart"]
+
+
+def test_the_antennas_place_is_a_total_though_it_was_set_on_the_way(tmp_path):
+    angle_deg, none = np.arange(0.0, 360, 30), np.zeros(12)
+    for first, set_m in ((0, 0), (100, 25)):
+        error = (set_m - 40) * np.exp(-1j * np.radians(angle_deg))
+        errors = {"range_error_m": error.real, "bearing_error_deg": np.degrees(error.imag / 1000)}
+        places = {"angle_deg": angle_deg, "antenna_forward_m": none + set_m, "antenna_starboard_m": none}
+        batch = replace(echoes(first, 12, 0), mmsi=np.arange(1, 13), **errors, **places)
+        store.add(tmp_path / "a.db", CAPS, [batch])
+    found = alignment(store.read_store(tmp_path / "a.db"))
+    assert [each.value for each in found.antenna_m] == pytest.approx([40, 0], abs=1)
+
+
+@pytest.mark.parametrize("run", ["spithead", "calshot"])
+def test_align_finds_the_bearing_error_of_a_real_radar(data, capsys, run):
+    report = json.loads(command(capsys, "align", data / "solent" / f"{run}-ais.pcap.gz", "--json"))
+    assert report["bearing_correction_deg"]["value"] == pytest.approx(3, abs=1.5)
+
+
 def test_align_says_when_there_is_too_little(tmp_path, capsys):
     store.add(tmp_path / "a.db", CAPS, [echoes(0, 90, 1), echoes(0, 90, 2)])
     with pytest.raises(InputError, match="too little to tell: 2 AIS vessels"):
@@ -161,6 +204,24 @@ def test_doubtful_echoes_are_left_out(tmp_path):
     assert set(store.read_store(tmp_path / "a.db").mmsi) == {each.mmsi for each in clear}
 
 
+@pytest.mark.parametrize(
+    ("shore_m", "speed_mps", "kept"), [(1540, 0.1, False), (1540, 3, True), (1800, 0.1, True)]
+)
+def test_only_a_vessel_that_lies_alongside_a_quay_is_left_out(tmp_path, shore_m, speed_mps, kept):
+    tugs = [Vessel("tug", 35, -2000, 800 * n - 2800, 90, 4.0, fading=False, mmsi=n) for n in range(1, 7)]
+    scene = Scene((*tugs, Vessel("tug", 35, 0, 1500, 0, speed_mps, fading=False, mmsi=7)))
+    config = Config(harvest=HarvestSettings(tmp_path / "a.db"))
+    graph = up_to(radar_chain(partial(Simulation, scene, RADAR, 6), config), "harvester")
+    *feeders, node = graph.stages
+    harvester = node.build()
+    harvester.process(Shore(scene.start_s, True, np.where(abs(np.arange(360) - 90) < 10, shore_m, np.inf)))
+    for _, message in outputs_of(Graph(graph.source, *feeders), node.inputs):
+        if not isinstance(message, Shore):
+            harvester.process(message)
+    harvester.finish()
+    assert (7 in store.read_store(tmp_path / "a.db").mmsi) == kept
+
+
 def test_both_runners_agree_and_a_second_harvest_adds_nothing(tmp_path, runtime):
     config = Config(harvest=HarvestSettings(tmp_path / "a.db"))
     run_in_processes(radar_chain(partial(Simulation, SCENE, RADAR, 4), config), lambda _: None)
@@ -174,7 +235,7 @@ def test_a_store_that_cannot_be_written_stops_only_the_harvest(tmp_path):
     (tmp_path / "file").touch()
     config = Config(harvest=HarvestSettings(tmp_path / "file" / "a.db"))
     report = run_in_process(radar_chain(partial(Simulation, SCENE, RADAR, 4), config))
-    assert report.stages["tactical"].counters["targets"] > 0
+    assert report.stages["tactical"].counters["plots"] > 0
     assert "the harvest has stopped" in Health().status(report)["faults"]
 
 
@@ -257,11 +318,25 @@ def test_other_files_and_versions_are_refused_untouched(tmp_path, capsys):
         store.read_store(tmp_path / "a.db")
 
 
-def test_the_stored_harvest_still_reads(capsys):
-    report = json.loads(command(capsys, "inspect", STORED, "--json"))
+@pytest.mark.parametrize("version", range(1, store.VERSION + 1))
+def test_the_stored_harvest_still_reads(capsys, version):
+    path = STORED.with_name(f"harvest-{version}.db")
+    report = json.loads(command(capsys, "inspect", path, "--json"))
     assert report["echoes"] == 2 * report["vessels"] > 10
-    assert "AIS types" in command(capsys, "inspect", STORED)
-    assert alignment(store.read_store(STORED)).bearing_deg.value == pytest.approx(-2, abs=0.2)
+    assert "AIS types" in command(capsys, "inspect", path)
+    assert alignment(store.read_store(path)).bearing_deg.value == pytest.approx(-2, abs=0.2)
+
+
+def test_a_store_of_version_1_aligns_unchanged_and_takes_new_echoes(tmp_path, capsys):
+    (path := tmp_path / "a.db").write_bytes(STORED.read_bytes())
+    assert "no headings" in command(capsys, "align", path)
+    assert json.loads(command(capsys, "align", path, "--json"))["antenna_forward_m"] is None
+    assert path.read_bytes() == STORED.read_bytes()
+    old = store.read_store(path)
+    store.add(path, CAPS, [echoes(2e9, 1, 5)])
+    new = store.read_store(path)
+    assert same(old, store.Harvest(*(column[:-1] for column in vars(new).values())))
+    assert new.angle_deg[-1] == 1
 
 
 def test_simulated_traffic_has_its_shares_of_silent_and_wrong():
