@@ -8,7 +8,7 @@ from stages.messages import Flags, Floats, Frame, Integers, Patches, Plots, Vide
 from stages.segmentation.detection import Runs
 from stages.segmentation.extraction import cut_out
 from stages.segmentation.memory.memory import Memory
-from stages.segmentation.memory.tune import NOW
+from stages.segmentation.memory.recall import recall
 from stages.segmentation.parts import Extents, View, doppler_of, length_m
 from stages.segmentation.polar import TRAVEL, locate
 from stages.segmentation.resolution import Optics, Resolution
@@ -53,7 +53,7 @@ class Plotter:
         blobs = cut_out(video, optics.full_scale, runs, owners, len(extents))
         columns, spacing = locate(blobs, spokes, optics.start_m, optics.cell_m)
         time_s, range_m, angle_deg, heading_deg, depth_m, width_deg, bearing_deg, north_m, east_m = columns
-        fixed, ashore, rate, lasting, afloat = self.memory.recall(north_m + 1j * east_m, range_m * np.exp(1j * np.radians(bearing_deg)), depth_m + 1j * range_m * np.radians(width_deg), 255 * extents["peak"] / optics.full_scale, optics)
+        fixed, ashore, rate, lasting, afloat = recall(self.memory.known, north_m + 1j * east_m, range_m * np.exp(1j * np.radians(bearing_deg)), depth_m + 1j * range_m * np.radians(width_deg), 255 * extents["peak"] / optics.full_scale, optics)
         ashore |= blobs.box[:, 3] >= video.shape[1]
         extents["alone"] &= ~ashore
         land, clipped, bang, length, doppler = _describe(

@@ -1,4 +1,4 @@
-"""Drops the plots that are not wanted: in blanked sectors, on charted land, or part of the land."""
+"""Knows where own ship was at each spoke, and drops what lies in blanked sectors or on charted land."""
 
 import math
 from bisect import bisect_right
@@ -9,8 +9,7 @@ import numpy as np
 
 from stages.geometry import DEGREE_M
 from stages.messages import Flags, Floats, Integers, OwnShip, Patches, Plots
-from stages.navigation import STALE_S, DeadReckoning, Motion
-from stages.segmentation.detection import Runs
+from stages.navigation import STALE_S, DeadReckoning, Motion, stale_after_s
 from stages.segmentation.polar import EAST, HEADING, NORTH, TIME
 from stages.settings import PlotSettings
 
@@ -30,6 +29,7 @@ class Sieve:
             self._coastline = Coastline(settings.coastline)
         self._site = site
         self._reckoning = DeadReckoning()
+        self._stale_s = STALE_S
         self._fixes: list[tuple[float, Motion]] = []
 
     def take(self, fix: OwnShip) -> None:
@@ -37,6 +37,8 @@ class Sieve:
         if motion := self._reckoning.motion(fix.time_s):
             # Later ones are from before the clock stepped back.
             del self._fixes[bisect_right(self._fixes, fix.time_s, key=itemgetter(0)) :]
+            if self._fixes:
+                self._stale_s = stale_after_s(fix.time_s - self._fixes[-1][0], STALE_S)
             self._fixes.append((fix.time_s, motion))
             del self._fixes[:-MOST_FIXES]
 
@@ -52,11 +54,12 @@ class Sieve:
             fix_s, motion = self._fixes[index]
             yield int(time_s.searchsorted(fix_s + FIX_LAG_S)), len(time_s), motion
 
-    def unblanked(self, runs: Runs, angle_deg: Floats) -> Runs:
-        """Blanked before grouping, or a ship beside a sector would be lost with the clutter in it."""
+    def shown(self, angle_deg: Floats) -> Flags:
+        """Which spokes lie outside the blanked sectors."""
+        shown = np.ones(len(angle_deg), bool)
         for first, last in self._blanked:
-            runs = runs[(angle_deg[runs["row"]] - first) % 360 > (last - first) % 360]
-        return runs
+            shown &= (angle_deg - first) % 360 > (last - first) % 360
+        return shown
 
     def masks(self, time_s: Floats, range_m: Floats, heading_deg: Floats, bearing_deg: Floats) -> Flags:
         """Which plots lie on the coastline's land."""
@@ -71,7 +74,7 @@ class Sieve:
         if self._site:
             return self._site
         index = bisect_right(self._fixes, time_s - FIX_LAG_S, key=itemgetter(0))
-        if not index or time_s - self._fixes[index - 1][0] > STALE_S:
+        if not index or time_s - self._fixes[index - 1][0] > self._stale_s + FIX_LAG_S:
             return math.nan, math.nan
         motion = self._fixes[index - 1][1]
         north_m, east_m = motion.position(time_s)

@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.messages import Message
 from pipeline.stage import Stage
-from stages.messages import Echoes, Floats, Frame, Image, Integers, OwnShip, Sweep, Video
+from stages.messages import Echoes, Floats, Frame, HeadingStep, Image, Integers, OwnShip, Sweep, Video
 from stages.segmentation.detection import BAND, RUN, make_detector
 from stages.segmentation.extraction import MARGIN
 from stages.segmentation.grouping import group_runs, strip_bang
@@ -33,10 +33,16 @@ class Segmenter(Stage):
         self._plotter = Plotter(plots, settings.least_cells, site)
         self._stretch: _Stretch | None = None
         self._time_s = self._turns = self._travel_deg = 0.0
-        nothing = np.zeros(1)
-        list(self.process(Frame(np.zeros((1, 1), np.uint8), 1.0, 0.0, 1.0, nothing, nothing, nothing)))
-        list(self.finish())
+        self._warm_up()
         self._plotter = Plotter(plots, settings.least_cells, site)
+        self._time_s = self._turns = self._travel_deg = 0.0
+
+    def _warm_up(self) -> None:
+        """Load the compiled loops, on a turn and a half with an island."""
+        video, angle_deg = np.zeros((6 * BAND, 16), np.uint8), np.arange(6 * BAND) * 90 / BAND
+        video[:BAND, 6:12] = 255
+        list(self.process(Frame(video, 255.0, 50.0, 100.0, angle_deg / 360, angle_deg % 360, 0 * angle_deg)))
+        list(self.finish())
 
     def process(self, message: Message) -> Iterator[Message]:
         if isinstance(message, Frame):
@@ -46,9 +52,11 @@ class Segmenter(Stage):
         else:
             if isinstance(message, OwnShip):
                 self._plotter.sieve.take(message)
+            elif isinstance(message, HeadingStep):
+                self._plotter.memory.forget()
             yield message
 
-    def _segment(self, message: Frame) -> Iterator[Echoes]:
+    def _segment(self, message: Frame) -> Iterator[Message]:
         spokes, breaks = follow(
             np.array((message.time_s, message.angle_deg, message.heading_deg), float),
             self._time_s,
@@ -88,7 +96,7 @@ class _Stretch:
         self._scanned = self._forgotten = 0
         self._review = FIRST_REVIEW
 
-    def extend(self, video: Video, spokes: Floats) -> Iterator[Echoes]:
+    def extend(self, video: Video, spokes: Floats) -> Iterator[Message]:
         self._video = np.concatenate((self._video, video), dtype=self._video.dtype)
         self._spokes = np.concatenate((self._spokes, spokes), axis=1)
         context = self._detector.context
@@ -114,9 +122,12 @@ class _Stretch:
     def _scan(self, last: int, passed_deg: float) -> Echoes:
         video, spokes, optics = self._video, self._spokes, self._optics
         runs = self._detector.find_runs(video, self._scanned, last, self._runs)
-        runs = self._plotter.sieve.unblanked(runs, spokes[ANGLE])
+        rows, shown = slice(self._scanned, last), self._plotter.sieve.shown(spokes[ANGLE])
+        if not shown.all():  # before grouping, or a ship beside a sector would be lost with the clutter in it
+            runs = runs[shown[runs["row"]]]
         runs, self._bang_cells = strip_bang(runs, len(self._runs), self._bang_cells)
-        runs = self._plotter.memory.take(runs, len(self._runs), video, spokes, self._scanned, last, optics)
+        if last > self._scanned:
+            runs = self._plotter.memory.take(runs, len(self._runs), video, spokes, rows, shown[rows], optics)
         groups, until_deg = group_runs(runs, self._groups, spokes[TRAVEL], video.shape[1], optics)
         complete = until_deg < passed_deg
         done, waiting = complete.nonzero()[0], (~complete).nonzero()[0]

@@ -11,7 +11,7 @@ from stages.compiled import compiled
 from stages.messages import Bytes, Flags, Floats, Video
 from stages.segmentation.detection import Runs
 from stages.segmentation.memory.grid import BEARINGS, BLOCK, Grid, square_of
-from stages.segmentation.memory.land import LAND, SHADOW
+from stages.segmentation.memory.land import RAIN, SHADOW
 from stages.segmentation.memory.tune import T
 from stages.segmentation.polar import BEARING, EAST, HEADING, NORTH, TIME, TRAVEL
 from stages.segmentation.resolution import Optics
@@ -28,31 +28,31 @@ class Fit(Row):
 
 class Known(NamedTuple):
     grid: Grid
-    ashore: Bytes  # by square: LAND, SHADOW or less
-    swept: Flags
+    kinds: Bytes  # what each square is
+    swept: Flags  # the degrees of bearing that this turn has shown
 
 
 @compiled
 def take(
-    known: Known, fit: Fit, runs: Runs, first: int, video: Video, spokes: Floats, top: int, last: int, optics: Optics, t: T
+    known: Known, fit: Fit, runs: Runs, first: int, video: Video, spokes: Floats, top: int, shown: Flags, optics: Optics, t: T
 ) -> Runs:
-    """The runs from `first` on lie in rows `top` up to `last`. Returns all the runs, less the land in those."""
+    """The runs from `first` on lie in the rows from `top` on, for which `shown` is false where they are blanked."""
     kept, count, begin = np.empty(2 * len(runs), runs.dtype), first, first
     for index in range(first):
         kept[index] = runs[index]
-    for row in range(top, last):
+    for row in range(top, top + len(shown)):
         end = begin
         while end < len(runs) and runs[end].row == row:
             end += 1
         own, travel_deg = complex(spokes[NORTH, row], spokes[EAST, row]), spokes[TRAVEL, row]
         step_deg = min(travel_deg - fit.travel_deg, 2.0)
-        if int(travel_deg) != int(fit.travel_deg):
+        if int(travel_deg) != int(fit.travel_deg) and shown[row - top]:
             _fit(known, fit, runs[begin:end], own, spokes[BEARING, row], spokes[TIME, row], optics, t)
         fit.travel_deg = travel_deg
         spokes[HEADING, row] += fit.error_deg
         bearing_deg = spokes[BEARING, row] = (spokes[BEARING, row] + fit.error_deg + 360) % 360
         for degree in range(int(bearing_deg - step_deg), int(bearing_deg) + 1):
-            known.swept[degree % BEARINGS] = True
+            known.swept[degree % BEARINGS] |= shown[row - top]
         if end > begin:
             direction = cmath.rect(1.0, math.radians(bearing_deg))
             for index in range(begin, end):
@@ -90,7 +90,7 @@ def _sift(
         square = square_of(grid, own + (optics.start_m + cell * optics.cell_m) * direction)
         rate = grid.rate[square]
         shows = (
-            known.ashore[square] < SHADOW
+            known.kinds[square] < RAIN
             or rate < t.hidden
             or 255 * spoke[cell] * rate > t.brighter * grid.level[square] * optics.full_scale
         )
@@ -116,7 +116,7 @@ def _fit(known: Known, fit: Fit, runs: Runs, own: complex, bearing_deg: float, t
     for ring in range(int((len(grid.rate) / 2 - BLOCK) * grid.square_m / step_m)):
         offset = (ring + 0.5) * step_m * direction
         square = square_of(grid, own + offset)
-        if known.ashore[square] >= SHADOW and grid.looks[square]:
+        if known.kinds[square] >= SHADOW and grid.looks[square]:
             cell = ((ring + 0.5) * step_m - optics.start_m) / optics.cell_m + 0.5
             while index < len(runs) and runs[index].stop <= cell:
                 index += 1

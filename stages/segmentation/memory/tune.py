@@ -4,14 +4,14 @@ from typing import NamedTuple
 class T(NamedTuple):
     steady: float = 0.3
     flickering: float = 0.3
-    lasting: float = 0.5
+    lasting: float = 0.45
     gap_pulses: float = 0.1
     gap_beams: float = 0.5
     gap_m: float = 20.0
     pulses: float = 3.0
     beams: float = 2.5
     point_deg: float = 8.0
-    breadth_m: float = 100.0
+    breadth_m: float = 130.0
     side: float = 0.1
     side_deg: float = 45.0
     ghost_deg: float = 8.0
@@ -23,12 +23,12 @@ class T(NamedTuple):
     boat_area: float = 1.8
     margin_m: float = 4.0
     spread: float = 16.0
-    mole_m: float = 100.0
+    mole_m: float = 70.0
     shadow: float = 6.0
     hidden: float = 0.25
-    brighter: float = 2.0
+    brighter: float = 1.8
     wander_deg: float = 0.0801
-    wander_s: float = 5.7
+    wander_s: float = 10.0
     misfit: float = 1.0
     margin: float = 1.0
     sea: float = 0.25
@@ -41,6 +41,8 @@ class T(NamedTuple):
     widest: float = 40.0
     solid: float = 0.75
     antenna: float = 0.01
+    change: float = 0.52
+    match: float = 0.88
     place: float = 1.0
 
 

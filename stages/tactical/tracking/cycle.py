@@ -35,7 +35,7 @@ class Tally(Row):
     last_id: int
     targets: int
     plots_over_capacity: int
-    scatter: echo.Scatter  # of this radar's plots, for a new track
+    errors: echo.Errors  # of this radar's plots, for a new track
 
 
 @compiled
@@ -171,7 +171,7 @@ def _take(track: Track, evidence: Floats, tally: Tally, plots: Table, pairs: Tab
     if not track.hits:  # the operator's aim says nothing about motion
         _begin(track, plot, tally, p)
     else:
-        echo.learn(track.echo, plot, tally.scatter, existence.of_target(track.existence), p)
+        echo.learn(track.echo, plot, tally.errors, existence.of_target(track.existence), p)
     track.hits, track.misses = track.hits + 1, 0
     track.passed, track.due_s = plot.phase, plot.time_s
     track.existence.log_crowding += (math.log(p.clutter * plot.clutter / association.births(plot, p)) - track.existence.log_crowding) / min(track.hits, 6)
@@ -247,7 +247,7 @@ def start_track(track: Track, plot: Plot, tally: Tally, p: Parameters) -> None:
 @compiled
 def _begin(track: Track, plot: Plot, tally: Tally, p: Parameters) -> None:
     track.motion, track.born_s, track.origin = UNDECIDED, plot.time_s, plot.place
-    echo.start(track.echo, plot, tally.scatter, p)
+    echo.start(track.echo, plot, tally.errors, p)
     imm.start(
         track.imm, plot.time_s, plot.place, echo.noise(track.echo, plot, p), echo.wander(track.echo, compass.wander_rad(tally.compass, p), p), p
     )

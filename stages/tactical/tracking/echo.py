@@ -1,49 +1,84 @@
-"""What a track knows of its own echo: its extent and strength, and how far its plots scatter."""
+"""What a track knows of its own echo: its extent, strength and length, and how far its plots stray."""
 
 import math
 
 from stages.common.rows import Row
 from stages.compiled import compiled
-from stages.tactical.tracking import kalman
+from stages.tactical.tracking import kalman, scatter
 from stages.tactical.tracking.kalman import Covariance
 from stages.tactical.tracking.parameters import Parameters
 from stages.tactical.tracking.plots import Plot
+from stages.tactical.tracking.scatter import Line, Scatter
 
-GUESS_PLOTS = 4.0  # the scatter that is guessed from the extent counts for this many plots
-RADAR_PLOTS = 100.0
-LARGEST_SURPRISE = 6.0  # times the variance, so that one turn of the ship is not learned as noise
+# Over how many plots each thing is averaged.
+EXTENT_PLOTS, TRACK_PLOTS, RADAR_PLOTS = 4.0, 20.0, 100.0
+WIDEST_WANDER = 0.25  # of the extent
 LARGEST_LENGTH_STEP = 0.3  # as a logarithm
 
 
-class Scatter(Row):
-    """Variances, as logarithms of their ratio to those that the extent suggests."""
-
-    along: float
-    across: float
-    samples: float
+class Errors(Row):
+    noise: Scatter  # from plot to plot, against what the extent suggests
+    wander: Scatter  # from one `wander_s` to the next, against what the noise suggests
 
 
 class Echo(Row):
-    extent: complex
+    extent: complex  # along + i across the beam
     range_m: float
     direction: complex
     log_strength: float
-    scatter: Scatter
-    last: complex  # its last two plots
-    last_s: float
-    earlier: complex
-    earlier_s: float
+    errors: Errors
+    plots: Line
+    means: Line
+    place_sum: complex  # of the plots since the last mean
+    time_sum: float
+    count: int
     length_m: float
     lengths: float  # how many plots that rests on
 
 
 @compiled
-def start(echo: Echo, plot: Plot, usual: Scatter, p: Parameters) -> None:
+def start(echo: Echo, plot: Plot, radar: Errors, p: Parameters) -> None:
+    """Its errors are at first those of the radar's other echoes."""
     echo.extent, echo.log_strength = plot.extent, math.log(plot.strength)
-    echo.scatter.along, echo.scatter.across = usual.along, usual.across
-    echo.scatter.samples = echo.lengths = 0.0
-    echo.length_m = echo.last_s = math.nan
-    _remember(echo, plot, p)
+    noise, wander = echo.errors.noise, echo.errors.wander
+    noise.along, noise.across, noise.samples = radar.noise.along, radar.noise.across, 0.0
+    wander.along, wander.across, wander.samples = radar.wander.along, radar.wander.across, 0.0
+    echo.length_m = echo.plots.last_s = echo.means.last_s = math.nan
+    echo.place_sum, echo.time_sum, echo.count, echo.lengths = 0j, 0.0, 0, 0.0
+    learn(echo, plot, radar, 0.0, p)
+
+
+@compiled
+def learn(echo: Echo, plot: Plot, radar: Errors, share: float, p: Parameters) -> None:
+    """The radar's errors learn from the plot too, by this share."""
+    echo.range_m, echo.direction = plot.range_m, plot.direction
+    if plot.clipped:
+        return
+    error = scatter.miss(echo.plots, plot.place, plot.time_s) * plot.direction.conjugate()
+    scatter.learn(echo.errors.noise, error, _guess(echo, p), 1.0, TRACK_PLOTS)
+    scatter.learn(radar.noise, error, _guess(echo, p), share, RADAR_PLOTS)
+    echo.place_sum, echo.time_sum, echo.count = echo.place_sum + plot.place, echo.time_sum + plot.time_s, echo.count + 1
+    if 2 * (plot.time_s - echo.time_sum / echo.count) >= p.wander_s:
+        error = scatter.miss(echo.means, echo.place_sum / echo.count, echo.time_sum / echo.count) * plot.direction.conjugate()
+        guess = p.wander_per_noise**2 * variance(echo, p)
+        scatter.learn(echo.errors.wander, error, guess, p.roam_weight, TRACK_PLOTS)
+        scatter.learn(radar.wander, error, guess, share * p.roam_share, RADAR_PLOTS)
+        echo.place_sum, echo.time_sum, echo.count = 0j, 0.0, 0
+    echo.extent += (plot.extent - echo.extent) / EXTENT_PLOTS
+    echo.log_strength += (math.log(plot.strength) - echo.log_strength) / EXTENT_PLOTS
+    if plot.length_m > 0:
+        echo.lengths = min(echo.lengths + 1, TRACK_PLOTS)
+        if echo.lengths == 1:
+            echo.length_m = plot.length_m
+        step, limit = math.log(plot.length_m / echo.length_m), LARGEST_LENGTH_STEP * TRACK_PLOTS / echo.lengths
+        echo.length_m *= math.exp(max(-limit, min(step, limit)) / echo.lengths)
+
+
+@compiled
+def variance(echo: Echo, p: Parameters) -> complex:
+    """Of her plots, along + i across the beam."""
+    learned, least = scatter.variance(echo.errors.noise, _guess(echo, p)), _least(echo, p)
+    return complex(max(learned.real, least.real), max(learned.imag, least.imag))
 
 
 @compiled
@@ -57,9 +92,9 @@ def noise(echo: Echo, plot: Plot, p: Parameters) -> Covariance:
 @compiled
 def wander(echo: Echo, compass_rad: float, p: Parameters) -> Covariance:
     """The bright spot roams over the hull, and the compass strays."""
-    hull, compass_m = p.wander_per_extent * echo.extent, compass_rad * echo.range_m
-    slow = p.wander_per_scatter**2 * variance(echo, p)
-    return kalman.rotated(hull.real**2 + slow.real, hull.imag**2 + slow.imag + compass_m**2, echo.direction)
+    learned = scatter.variance(echo.errors.wander, p.wander_per_noise**2 * variance(echo, p))
+    widest = p.widest_wander * echo.extent
+    return kalman.rotated(min(learned.real, widest.real**2), min(learned.imag, widest.imag**2) + (compass_rad * echo.range_m) ** 2, echo.direction)
 
 
 @compiled
@@ -78,75 +113,27 @@ def resemblance(echo: Echo, plot: Plot, p: Parameters) -> float:
 @compiled
 def touches(echo: Echo, place: complex, plot: Plot) -> bool:
     """Whether the plot would run into this echo, if that lay at this place."""
-    apart, reach = (plot.place - place) * plot.direction.conjugate(), (echo.extent + plot.extent) / 2
-    return (apart.real / reach.real) ** 2 + (apart.imag / reach.imag) ** 2 < 1
+    return _is_within((plot.place - place) * plot.direction.conjugate(), (echo.extent + plot.extent) / 2)
 
 
 @compiled
 def has_left(echo: Echo, origin: complex, place: complex, p: Parameters) -> bool:
-    apart = (place - origin) * echo.direction.conjugate()
-    return (apart.real / echo.extent.real) ** 2 + (apart.imag / echo.extent.imag) ** 2 > p.left**2
+    """Whether her centre has moved off the echo that she first gave."""
+    return not _is_within((place - origin) * echo.direction.conjugate(), echo.extent * p.left)
 
 
 @compiled
-def learn(echo: Echo, plot: Plot, usual: Scatter, share: float, p: Parameters) -> None:
-    """Scatter is measured against the line through the last two plots, so the filter cannot bias it.
-
-    The radar's `usual` scatter learns from it too, by this share.
-    """
-    ratio = (plot.time_s - echo.last_s) / (echo.last_s - echo.earlier_s)
-    if 0.3 < ratio < 3 and not plot.clipped:
-        error = (plot.place - echo.last - ratio * (echo.last - echo.earlier)) * plot.direction.conjugate()
-        guess, least, terms = _guess(echo, p), _least(echo, p), 1 + (1 + ratio) ** 2 + ratio**2
-        along, across = max(error.real**2 / terms, least.real / 4) / guess.real, max(error.imag**2 / terms, least.imag / 4) / guess.imag
-        _average(echo.scatter, along, across, 1.0, p.memory_plots, p)
-        _average(usual, along, across, share, RADAR_PLOTS, p)
-    echo.extent += (plot.extent - echo.extent) / GUESS_PLOTS
-    echo.log_strength += (math.log(plot.strength) - echo.log_strength) / GUESS_PLOTS
-    _remember(echo, plot, p)
-
-
-@compiled
-def _average(scatter: Scatter, along: float, across: float, weight: float, plots: float, p: Parameters) -> None:
-    """In logarithms, since the first guess may be wrong many times over."""
-    scatter.samples += weight
-    gain = weight / min(p.guess_plots + scatter.samples / p.learning, plots)
-    scatter.along += gain * (min(along / math.exp(scatter.along), LARGEST_SURPRISE) - 1)
-    scatter.across += gain * (min(across / math.exp(scatter.across), LARGEST_SURPRISE) - 1)
+def _is_within(offset: complex, axes: complex) -> bool:
+    return (offset.real / axes.real) ** 2 + (offset.imag / axes.imag) ** 2 < 1
 
 
 @compiled
 def _guess(echo: Echo, p: Parameters) -> complex:
-    least = _least(echo, p)
     along, across = p.error_per_depth * echo.extent.real, p.error_per_breadth * echo.extent.imag
-    return complex(least.real + along**2, least.imag + across**2)
+    return _least(echo, p) + complex(along**2, across**2)
 
 
 @compiled
 def _least(echo: Echo, p: Parameters) -> complex:
-    return complex(
-        p.least_error_m**2, p.least_error_m**2 + (math.radians(p.least_error_deg) * echo.range_m) ** 2
-    )
-
-
-@compiled
-def variance(echo: Echo, p: Parameters) -> complex:
-    guess, least = _guess(echo, p), _least(echo, p)
-    return complex(
-        max(math.exp(echo.scatter.along) * guess.real, least.real), max(math.exp(echo.scatter.across) * guess.imag, least.imag)
-    )
-
-
-@compiled
-def _remember(echo: Echo, plot: Plot, p: Parameters) -> None:
-    echo.earlier, echo.earlier_s, echo.last, echo.last_s = echo.last, echo.last_s, plot.place, plot.time_s
-    echo.range_m, echo.direction = plot.range_m, plot.direction
-    if plot.length_m > 0 and not plot.clipped:
-        echo.lengths = min(echo.lengths + 1, p.memory_plots)
-        if echo.lengths == 1:
-            echo.length_m = plot.length_m
-        step, limit = (
-            math.log(plot.length_m / echo.length_m),
-            LARGEST_LENGTH_STEP * p.memory_plots / echo.lengths,
-        )
-        echo.length_m *= math.exp(max(-limit, min(step, limit)) / echo.lengths)
+    across_m = math.radians(p.least_error_deg) * echo.range_m
+    return complex(p.least_error_m**2, p.least_error_m**2 + across_m**2)

@@ -21,9 +21,8 @@ class Parameters(NamedTuple):
     error_per_depth: float = 0.125
     error_per_breadth: float = 0.0537
     error_per_growth: float = 0.157  # an echo that gains or sheds a part moves its centre
-    wander_per_extent: float = 0.0116
     wander_deg: float = 0.0801
-    wander_s: float = 5.7
+    wander_s: float = 10.0
     strength_spread: float = 1.0  # natural logarithm
     memory_plots: float = 20.0
 
@@ -51,25 +50,26 @@ class Parameters(NamedTuple):
     first_restless: float = 0.12
     restless_s: float = 100.0
     restless: float = 0.842
-    ended: float = 0.0242
-    guess_plots: float = 3.92
-    learning: float = 1.46
-    wander_per_scatter: float = 0.503
+    ended: float = 0.05
+    wander_per_noise: float = 0.7
+    roam_weight: float = 1.5
+    roam_share: float = 0.5
+    widest_wander: float = 0.2
     rest_noise: float = 0.1
     stop_s: float = 78.7
-    least: float = 0.003
+    least: float = 0.002
     persist: float = 162.0
     merged_coasts: float = 3.0
     hidden_rule: float = 0.0
     k_rate: float = 1.0
     k_afloat: float = 2.0
     k_lasting: float = 0.04
-    clutter: float = 0.909
+    clutter: float = 1.3
     side_widths: float = 4.0
     multiple_widths: float = 0.7
     side_strength: float = 0.25
     confirmation: float = 0.993
 
     # Motion state.
-    under_way_sigmas: float = 1.5
+    under_way_sigmas: float = 2.0
     at_rest_probability: float = 0.815

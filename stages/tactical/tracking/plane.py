@@ -74,7 +74,8 @@ def _carry_over(tracks: Table, old: Motion, new: Motion, angle_deg: float, turn_
     for axis in (VELOCITY, VELOCITY + 1):
         filters["covariance"][:, STEADY:, axis, axis] += doubt[:, STEADY:]
     echoes["direction"] *= turn
-    echoes["last_s"] = math.nan
+    echoes["plots"]["last_s"] = echoes["means"]["last_s"] = math.nan
+    echoes["place_sum"] = echoes["time_sum"] = echoes["count"] = 0
     tracks["passed"] += angle_deg / 360
     tracks["due"] += angle_deg / 360
     for track in tracks:
