@@ -18,7 +18,7 @@ DOORS = ("commands", "training", "formats", "methods")
 NAMES = (
     *("targets", *DOORS),
     *("detectors", "latency", "footprint", "display", "overload", "healing", "soak", "batch"),
-    *("recognition", "unseen_types", "learning", "tracking", "scenes", "harvest", "ais"),
+    *("recognition", "unseen_types", "learning", "tracking", "picture", "scenes", "harvest", "ais"),
 )
 
 

@@ -48,7 +48,7 @@ class Memory:
         self._match += (_match(grid, kinds) - self._match) / MATCH_TURNS
         if self._match < NOW[0].match:
             np.minimum(grid.looks, np.maximum(grid.looks // 2, FEWEST_LOOKS), out=grid.looks)
-        learn(grid, self._own, self._scale[0], swept)
+        learn(grid, self._own, self._scale[0], swept, int(NOW[0].memory))
         if centred_corner(self._own / grid.square_m, len(grid.rate)) != grid.corner:
             grid = self._moved()
         return Shore(float(spoke[TIME]), self._north_up, self._survey(grid, optics))

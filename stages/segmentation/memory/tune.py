@@ -15,12 +15,12 @@ class T(NamedTuple):
     side: float = 0.1
     side_deg: float = 45.0
     ghost_deg: float = 8.0
-    ghost_m: float = 80.0
+    ghost_m: float = 30.0
     multiple: float = 0.7
     rival: float = 0.5
     memory: float = 48.0
     boat_m: float = 20.0
-    boat_area: float = 1.8
+    boat_area: float = 2.0
     margin_m: float = 4.0
     spread: float = 16.0
     mole_m: float = 70.0
@@ -28,7 +28,7 @@ class T(NamedTuple):
     hidden: float = 0.25
     brighter: float = 1.8
     wander_deg: float = 0.0801
-    wander_s: float = 10.0
+    wander_s: float = 4.0
     misfit: float = 1.0
     margin: float = 1.0
     sea: float = 0.25

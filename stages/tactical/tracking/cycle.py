@@ -159,7 +159,8 @@ def _take(track: Track, evidence: Floats, tally: Tally, plots: Table, pairs: Tab
     for pair in pairs:
         pair.measurement.probability = pair.probability / exists
         plots[pair.plot].explained = min(plots[pair.plot].explained + pair.probability, 1.0)
-        plots[pair.plot].taken += pair.measurement.probability * existence.of_target(track.existence)
+        if p.mode < 0.5 or plots[pair.plot].fixed or (track.motion == UNDER_WAY and track.status == TRACKING):
+            plots[pair.plot].taken += pair.measurement.probability * existence.of_target(track.existence)
     if track.status == TRACKING and detected > 0.9:
         compass.learn(tally.compass, track, pairs[best].measurement, plots[pairs[best].plot], p)
     imm.update(track.imm, pairs, p)
