@@ -49,8 +49,8 @@ def take(
         if int(travel_deg) != int(fit.travel_deg) and shown[row - top]:
             _fit(known, fit, runs[begin:end], own, spokes[BEARING, row], spokes[TIME, row], optics, t)
         fit.travel_deg = travel_deg
-        spokes[HEADING, row] += fit.error_deg
-        bearing_deg = spokes[BEARING, row] = (spokes[BEARING, row] + fit.error_deg + 360) % 360
+        spokes[HEADING, row] += t.applied * fit.error_deg
+        bearing_deg = spokes[BEARING, row] = (spokes[BEARING, row] + t.applied * fit.error_deg + 360) % 360
         for degree in range(int(bearing_deg - step_deg), int(bearing_deg) + 1):
             known.swept[degree % BEARINGS] |= shown[row - top]
         if end > begin:
@@ -106,9 +106,9 @@ def _sift(
 @compiled
 def _fit(known: Known, fit: Fit, runs: Runs, own: complex, bearing_deg: float, time_s: float, optics: Optics, t: T) -> None:
     """One step of Lucas and Kanade's (1981) registration, as a Kalman filter's measurement of the error."""
-    kept = math.exp(-abs(time_s - fit.time_s) / t.wander_s)
+    kept = math.exp(-abs(time_s - fit.time_s) / t.fit_s)
     fit.time_s, fit.error_deg = time_s, kept * fit.error_deg
-    fit.variance = kept**2 * fit.variance + (1 - kept**2) * t.wander_deg**2
+    fit.variance = kept**2 * fit.variance + (1 - kept**2) * t.fit_deg**2
     grid, aside = known.grid, cmath.rect(1.0, math.radians(1.0))
     direction = cmath.rect(1.0, math.radians(bearing_deg + fit.error_deg))
     slope_squared = pull = 0.0

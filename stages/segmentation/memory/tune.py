@@ -27,8 +27,8 @@ class T(NamedTuple):
     shadow: float = 6.0
     hidden: float = 0.25
     brighter: float = 1.8
-    wander_deg: float = 0.0801
-    wander_s: float = 4.0
+    fit_deg: float = 1.0
+    fit_s: float = 20.0
     misfit: float = 1.0
     margin: float = 1.0
     sea: float = 0.25
@@ -43,6 +43,7 @@ class T(NamedTuple):
     antenna: float = 0.01
     change: float = 0.52
     match: float = 0.88
+    applied: float = 0.85
     place: float = 1.0
 
 
