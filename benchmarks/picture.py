@@ -1,4 +1,4 @@
-"""The whole picture with default settings: real runs, planted boats and simulated scenes, against their truth.
+"""The whole picture with default settings, against truth: real runs, planted boats and simulated scenes.
 
 The report seeds follow SEED, which is new in each run. `python -m benchmarks.picture design` takes the design
 seeds instead: tune on those alone.

@@ -174,10 +174,7 @@ class Plots(Record):
     fixed: Flags  # it has stayed in one place, as a buoy or an anchored ship does
     ashore: Flags  # on land or in its shadow, where only what moves is a target
     strength: Floats  # depth times width in degrees, summed over its cells by their share of full scale
-    clutter: Floats  # false plots about as strong to be expected there, per square metre and turn
-    lasting: Floats
-    afloat: Floats
-    rate: Floats
+    clutter: Floats  # false plots that the video around it suggests, per square metre and turn
 
     @classmethod
     def of(cls, time_s: Floats, **known: Any) -> "Plots":

@@ -52,47 +52,49 @@ class Plotter:
         runs, owners, extents = resolve(runs, groups, view, self._least_cells)
         blobs = cut_out(video, optics.full_scale, runs, owners, len(extents))
         columns, spacing = locate(blobs, spokes, optics.start_m, optics.cell_m)
-        time_s, range_m, angle_deg, heading_deg, depth_m, width_deg, bearing_deg, north_m, east_m = columns
-        fixed, ashore, rate, lasting, afloat = recall(self.memory.known, north_m + 1j * east_m, range_m * np.exp(1j * np.radians(bearing_deg)), depth_m + 1j * range_m * np.radians(width_deg), 255 * extents["peak"] / optics.full_scale, optics)
-        ashore |= blobs.box[:, 3] >= video.shape[1]
-        extents["alone"] &= ~ashore
-        land, clipped, bang, length, doppler = _describe(
-            extents, blobs.box, columns, len(video), optics, self._resolution.votes, reach_m
+        time_s, range_m, angle_deg, heading_deg, depth_m, width_deg, bearing_deg = columns[:7]
+        fixed, ashore, clutter = recall(self.memory.known, columns, extents["peak"].copy(), optics)
+        ashore |= blobs.box[:, 3] >= video.shape[1]  # cut off by the end of the video, it may be land
+        land, clipped, bang, length, doppler, strength = _describe(
+            extents, ashore, blobs.box, columns, len(video), optics, self._resolution.votes, reach_m
         )
-        strength = extents["strength"] / optics.full_scale * optics.cell_m * width_deg / (blobs.box[:, 2] - blobs.box[:, 0])
-        plots = Plots(
-            time_s, range_m, angle_deg, heading_deg % 360, depth_m, width_deg, land, clipped, length, doppler, fixed, ashore, strength, rate, lasting, afloat, rate
-        )
+        place = time_s, range_m, angle_deg, heading_deg % 360, depth_m, width_deg
+        plots = Plots(*place, land, clipped, length, doppler, fixed, ashore, strength, clutter)
         patches = Patches(blobs.shape, spacing, blobs.background, blobs.values, blobs.mask)
-        dropped = bang | self.sieve.masks(time_s, range_m, plots.heading_deg, bearing_deg)
-        if dropped.any():
-            plots, patches = select(plots, patches, ~dropped)
-        from dataclasses import replace
-        area = plots.depth_m * np.radians(plots.width_deg) * plots.range_m + 1
-        return replace(plots, clutter=0 * area, afloat=plots.afloat / area, lasting=plots.lasting / area, rate=plots.clutter * plots.ashore / area), patches
+        dropped = bang | self.sieve.masks(time_s, range_m, heading_deg, bearing_deg)
+        return select(plots, patches, ~dropped) if dropped.any() else (plots, patches)
 
 
 @compiled
 def _describe(
-    extents: Extents, box: Integers, columns: Floats, rows: int, optics: Optics, votes: Floats, reach_m: float
-) -> tuple[Flags, Flags, Flags, Floats, Integers]:
-    """Each echo's flags, length and Doppler. Clear echoes cast their vote on the resolution."""
+    extents: Extents,
+    ashore: Flags,
+    box: Integers,
+    columns: Floats,
+    rows: int,
+    optics: Optics,
+    votes: Floats,
+    reach_m: float,
+) -> tuple[Flags, Flags, Flags, Floats, Integers, Floats]:
+    """Each echo's flags, length, Doppler and strength. Clear echoes cast their vote on the resolution."""
     count = len(extents)
     land, clipped, bang = np.empty(count, np.bool_), np.empty(count, np.bool_), np.empty(count, np.bool_)
-    length, doppler = np.empty(count), np.empty(count, np.int64)
+    length, doppler, strength = np.empty(count), np.empty(count, np.int64), np.empty(count)
     for echo, extent in enumerate(extents):
         land[echo], bang[echo] = extent.cut, extent.cut and extent.far_m <= BANG_M
         # Rows before an echo are kept, so only at a break can it touch the first or the last.
         clipped[echo] = box[echo, 0] == 0 or box[echo, 2] == rows
         length[echo] = max(length_m(extent, optics, USUAL_BLOOM), optics.cell_m)
         doppler[echo] = doppler_of(extent)
+        step_deg = columns[5, echo] / (box[echo, 2] - box[echo, 0])
+        strength[echo] = extent.strength / optics.full_scale * optics.cell_m * step_deg
         if (
             extent.alone
             and extent.peak >= CLEAR_PEAK * optics.full_scale
-            and not (land[echo] or clipped[echo])
+            and not (land[echo] or clipped[echo] or ashore[echo])
         ):
             sector = int(columns[2, echo] / 360 * votes.shape[1]) % votes.shape[1]
             ring = int(columns[1, echo] / reach_m * votes.shape[2]) % votes.shape[2]
             for axis in range(2):
                 votes[axis, sector, ring] = max(columns[5 - axis, echo], FADE * votes[axis, sector, ring])
-    return land, clipped, bang, length, doppler
+    return land, clipped, bang, length, doppler, strength

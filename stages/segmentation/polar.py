@@ -41,7 +41,10 @@ def _bearing_deg(angle_deg: float, heading_deg: float) -> float:
 
 @compiled
 def locate(blobs: Blobs, spokes: Floats, start_m: float, cell_m: float) -> tuple[Floats, Floats]:
-    """The columns of Plots from time to width, then the bearing on the map and own ship's place; and the spacing of each patch in metres."""
+    """The columns of Plots from time to width, then the bearing on the map and own ship's north and east.
+
+    With them comes the spacing of each patch, in metres.
+    """
     columns, spacing = np.empty((9, len(blobs.box))), np.empty((len(blobs.box), 2))
     for echo in range(len(blobs.box)):
         top, near, bottom, far = blobs.box[echo]

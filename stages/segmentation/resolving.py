@@ -51,7 +51,12 @@ def resolve(runs: Runs, groups: Integers, view: View, least_cells: int) -> tuple
                 if len(parts[index]) >= FEWEST_RUNS_ROUND_CORE:
                     survey(parts[index], view, scratch[0])
                     core = bright_core(parts[index], scratch[0], view)
-                    _add_parts(core if len(core) else main_lobe(parts[index], scratch[0], view), view, scratch[0], parts)
+                    _add_parts(
+                        core if len(core) else main_lobe(parts[index], scratch[0], view),
+                        view,
+                        scratch[0],
+                        parts,
+                    )
             ends.append(len(parts))
             begin = end
     extents, owner, total = np.empty(len(parts), EXTENT), np.empty(len(parts), np.int64), 0

@@ -49,7 +49,9 @@ class Sieve:
         spokes[NORTH : EAST + 1] *= ~np.isnan(spokes[HEADING])
 
     def _runs(self, time_s: Floats) -> Iterator[tuple[int, int, Motion]]:
-        begin, end = (bisect_right(self._fixes, t - FIX_LAG_S, key=itemgetter(0)) for t in (time_s[0], time_s[-1]))
+        begin, end = (
+            bisect_right(self._fixes, t - FIX_LAG_S, key=itemgetter(0)) for t in (time_s[0], time_s[-1])
+        )
         for index in range(max(begin - 1, 0), end):
             fix_s, motion = self._fixes[index]
             yield int(time_s.searchsorted(fix_s + FIX_LAG_S)), len(time_s), motion
@@ -67,7 +69,9 @@ class Sieve:
         if self._coastline:
             lat, lon = np.array([self.lat_lon(each) for each in time_s.tolist()]).reshape(-1, 2).T
             if (known := np.isfinite(lat + lon + heading_deg)).any():
-                masked[known] = self._coastline.covers(lat[known], lon[known], range_m[known], bearing_deg[known])
+                masked[known] = self._coastline.covers(
+                    lat[known], lon[known], range_m[known], bearing_deg[known]
+                )
         return masked
 
     def lat_lon(self, time_s: float) -> tuple[float, float]:

@@ -105,7 +105,9 @@ class _Stretch:
             return
         while self._scanned < ready:
             last = min(ready, self._review - self._forgotten)
-            turn_ends = self._spokes[TRAVEL, self._scanned + BAND - 1 : last : BAND] >= self._plotter.turn_end_deg
+            turn_ends = (
+                self._spokes[TRAVEL, self._scanned + BAND - 1 : last : BAND] >= self._plotter.turn_end_deg
+            )
             if turn_ends[-1]:
                 last = self._scanned + BAND * (int(turn_ends.argmax()) + 1)
             yield self._scan(last, self._spokes[TRAVEL, last - 1])

@@ -126,7 +126,9 @@ def test_rain_is_no_shore_and_hides_no_anchored_ship():
 
 def test_sea_clutter_round_the_antenna_is_no_shore():
     video = np.zeros((8, SPOKES, 512), np.uint8)
-    video[:, :, :90] = 255 * (np.random.default_rng(0).random((8, SPOKES // 4, 30)) < 0.8).repeat(4, 1).repeat(3, 2)
+    video[:, :, :90] = 255 * (np.random.default_rng(0).random((8, SPOKES // 4, 30)) < 0.8).repeat(
+        4, 1
+    ).repeat(3, 2)
     assert all(np.isinf(shore.range_m).all() for shore in shores(stream(video)))
 
 

@@ -1,1 +1,1 @@
-"""One ground-fixed memory of the video. It tells land, fixed objects and what moves, and steadies the heading."""
+"""One ground-fixed memory of the video. It tells land from what moves, and steadies the heading."""

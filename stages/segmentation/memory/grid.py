@@ -1,4 +1,4 @@
-"""A square map around own ship: how often, and how brightly, each place echoes (a clutter map; Nitzberg 1986).
+"""A square map around own ship: how often and how brightly each place echoes (a clutter map; Nitzberg 1986).
 
 A place is a complex number, north + i east. Rows of the map run north and columns east.
 """
@@ -75,7 +75,7 @@ def square_of(grid: Grid, place: complex) -> tuple[int, int]:
 
 
 @compiled
-def learn(grid: Grid, own: complex, reach_m: float, swept: Flags, memory: int) -> None:
+def learn(grid: Grid, own: complex, reach_m: float, swept: Flags) -> None:
     """Take in the turn that is complete. `swept` tells which degrees of bearing it has shown."""
     sea = _sea_reach(grid, own)
     own, reach = own / grid.square_m - grid.corner - (0.5 + 0.5j), reach_m / grid.square_m
@@ -84,7 +84,7 @@ def learn(grid: Grid, own: complex, reach_m: float, swept: Flags, memory: int) -
             middle = complex(top + BLOCK / 2, left + BLOCK / 2) - own
             bearing = int(math.degrees(math.atan2(middle.imag, middle.real)) + 360) % BEARINGS
             if abs(middle) < reach + BLOCK and swept[bearing]:
-                _learn_block(grid, top, left, own, sea[bearing * SECTORS // BEARINGS], reach, memory)
+                _learn_block(grid, top, left, own, sea[bearing * SECTORS // BEARINGS], reach)
     grid.now[:] = 0
 
 
@@ -102,11 +102,11 @@ def _sea_reach(grid: Grid, own: complex) -> Floats:
                 most, reach[sector] = surplus, ring + 1
             elif surplus < most - SEA_GAP * RAYS * SEA_SHARE:
                 break
-    return np.minimum(reach, UPWIND * np.sort(reach)[1])
+    return reach.clip(0, UPWIND * np.sort(reach)[1])
 
 
 @compiled
-def _learn_block(grid: Grid, top: int, left: int, own: complex, near: float, far: float, memory: int) -> None:
+def _learn_block(grid: Grid, top: int, left: int, own: complex, near: float, far: float) -> None:
     """Only the squares from `near` to `far` were seen."""
     block, highest = (top // BLOCK, left // BLOCK), np.float32(0)
     is_active = grid.active[block]
@@ -114,7 +114,7 @@ def _learn_block(grid: Grid, top: int, left: int, own: complex, near: float, far
         for column in range(np.uint64(left), np.uint64(left + BLOCK)):
             off = (row - own.real) ** 2 + (column - own.imag) ** 2
             square, seen = (row, column), (off >= near**2) & (off < far**2)
-            looks = grid.looks[square] = min(grid.looks[square] + seen, memory)
+            looks = grid.looks[square] = min(grid.looks[square] + seen, MEMORY_TURNS)
             if is_active:
                 now, gain = np.float32(grid.now[square]), np.float32(seen) / np.float32(max(looks, 1))
                 grid.rate[square] += gain * (np.float32(now > 0) - grid.rate[square])

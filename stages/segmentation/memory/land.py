@@ -10,49 +10,69 @@ from scipy import ndimage
 from stages.compiled import compiled
 from stages.messages import Bytes, Floats, Integers
 from stages.segmentation.memory.grid import BEARINGS, BLOCK, Grid, square_of
-from stages.segmentation.memory.tune import T
 from stages.segmentation.parts import BLOOM, LONGEST_VESSEL_M
 from stages.segmentation.resolution import Optics
 
 Places = NDArray[np.complex128]
 WATER, LASTING, BOAT, RAIN, SHADOW, LAND = range(6)  # what a square is
 
+LASTING_RATE = 0.45
+GAP_M = 20.0  # lasting echoes that lie closer are one region
+BROADEST_VESSEL_M = 130.0  # with her swing, or her run over the memory's time
+RAIN_CHANGE = 0.52  # from turn to turn, as a share of the brightness. Rayleigh fading gives 0.59
+BRIGHTER = 1.8  # times a mean brightness, to stand out from it
+# A boat that touches nothing stays afloat in any region. Unlike a speck of land, she is short but strong.
+BOAT_M, BOAT_ECHOES = 20.0, 2.0  # the latter is her area, in small echoes
+# How large a strong point is drawn. Beyond 1 km, side lobes narrow with the square of the range.
+POINT_DEG, POINT_PULSES, LOBES_DEG = 8.0, 3.0, 40.0
+MOLE_M, SHADOW_PER_LAND, COAST_GAP_DEG = 70.0, 6.0, 16
+MARGIN_M = 4.0
 
-def find_land(grid: Grid, own: complex, optics: Optics, t: T) -> tuple[Bytes, Floats]:
+
+def find_land(grid: Grid, own: complex, optics: Optics) -> tuple[Bytes, Floats]:
     """What each square is, and the range of the nearest land in each degree of bearing."""
-    squares = rows, columns = _lasting(grid, t)
-    places = (grid.corner + (rows + 0.5) + 1j * (columns + 0.5)) * grid.square_m - own
-    gap = round(t.gap_m / grid.square_m)
-    pieces = _regions(rows, columns, 1)
-    regions = _regions(rows, columns, gap) if gap > 1 else pieces
-    length_m, breadth_m = _sizes(places, regions, optics, t)
-    is_large = (length_m > LONGEST_VESSEL_M) | (breadth_m > t.breadth_m)
-    level = grid.level[squares]
-    is_steady = np.bincount(regions, t.change * level - grid.change[squares]) > 0
-    cells = np.bincount(pieces)[pieces] * grid.square_m**2 / (optics.pulse_m * math.radians(optics.beam_deg) * abs(places))
-    is_boat = ((_sizes(places, pieces, optics, t)[0] if gap > 1 else length_m) < t.boat_m)[pieces] & (cells > t.boat_area)
-    kinds = np.zeros(grid.rate.shape, np.uint8)
-    is_bright = level > t.brighter * (np.bincount(regions, level) / np.bincount(regions))[regions]
-    is_land, is_rain = (is_large & is_steady)[regions], (is_large & ~is_steady)[regions] & ~is_bright
-    kinds[squares] = found = np.select([is_rain, is_boat, is_land], [RAIN, BOAT, LAND], LASTING)
+    kinds, (rows, columns) = np.zeros(grid.rate.shape, np.uint8), _lasting(grid)
+    kinds[rows, columns] = found = _judge(grid, rows, columns, own, optics)
     if not (found == LAND).any():
         return kinds, np.full(BEARINGS, np.inf)
-    polar = _cast_shadows(grid, kinds, own, t)
+    polar = _cast_shadows(grid, kinds, own)
     _paint_shadows(kinds, polar, square_of(grid, own), _polar_index(polar.shape[1]))
-    _paint_margin(kinds, rows, columns, max(round(t.margin_m / grid.square_m), 1))
+    _paint_margin(kinds, rows, columns, max(round(MARGIN_M / grid.square_m), 1))
     land = polar == LAND
     return kinds, np.where(land.any(axis=1), land.argmax(axis=1) * grid.square_m, np.inf)
 
 
+def _judge(grid: Grid, rows: Integers, columns: Integers, own: complex, optics: Optics) -> Integers:
+    """What these lasting squares are, by the size and the steadiness of their region."""
+    offsets = (grid.corner + (rows + 0.5) + 1j * (columns + 0.5)) * grid.square_m - own
+    regions = pieces = _regions(rows, columns, 1)
+    length_m, breadth_m = _sizes(offsets, pieces, optics)
+    small_m2 = optics.pulse_m * math.radians(optics.beam_deg) * abs(offsets)
+    is_boat = (length_m < BOAT_M)[pieces] & (
+        np.bincount(pieces)[pieces] * grid.square_m**2 > BOAT_ECHOES * small_m2
+    )
+    if (gap := round(GAP_M / grid.square_m)) > 1:
+        regions = _regions(rows, columns, gap)
+        length_m, breadth_m = _sizes(offsets, regions, optics)
+    is_large, level = (
+        (length_m > LONGEST_VESSEL_M) | (breadth_m > BROADEST_VESSEL_M),
+        grid.level[rows, columns],
+    )
+    is_steady = np.bincount(regions, RAIN_CHANGE * level - grid.change[rows, columns]) > 0
+    is_bright = level > BRIGHTER * (np.bincount(regions, level) / np.bincount(regions))[regions]
+    is_land, is_rain = (is_large & is_steady)[regions], (is_large & ~is_steady)[regions] & ~is_bright
+    return np.select([is_rain, is_boat, is_land], [RAIN, BOAT, LAND], LASTING)
+
+
 @compiled
-def _lasting(grid: Grid, t: T) -> tuple[Integers, Integers]:
+def _lasting(grid: Grid) -> tuple[Integers, Integers]:
     rows, columns = np.empty((2, grid.active.sum() * BLOCK**2 + 1), np.int64)
     count = 0
     for top, left in np.argwhere(grid.active):
         for row in range(top * BLOCK, (top + 1) * BLOCK):
             for column in range(left * BLOCK, (left + 1) * BLOCK):
                 rows[count], columns[count] = row, column
-                count += grid.rate[row, column] > t.lasting
+                count += grid.rate[row, column] > LASTING_RATE
     return rows[:count], columns[:count]
 
 
@@ -64,11 +84,11 @@ def _regions(rows: Integers, columns: Integers, gap: int) -> Integers:
     return np.asarray(ndimage.label(picture, np.ones((3, 3)))[0][coarse] - 1)
 
 
-def _sizes(places: Places, labels: Integers, optics: Optics, t: T) -> tuple[Floats, Floats]:
+def _sizes(places: Places, labels: Integers, optics: Optics) -> tuple[Floats, Floats]:
     """Length and breadth of the rectangle with each region's moments, less the size of a strong point."""
     counts = np.bincount(labels)
 
-    def mean(values: Floats) -> Floats:
+    def mean(values: NDArray[np.floating]) -> Floats:
         return np.bincount(labels, values) / counts
 
     centre, along = mean(places.real) + 1j * mean(places.imag), abs(places)
@@ -76,8 +96,8 @@ def _sizes(places: Places, labels: Integers, optics: Optics, t: T) -> tuple[Floa
     along, across = along - range_m[labels], range_m[labels] * np.angle(places * centre.conj()[labels])
     depth_m, span_m = np.sqrt(12 * mean(along**2) + 1), np.sqrt(12 * mean(across**2) + 1)
     slant = 12 * mean(along * across) / (depth_m * span_m)
-    point_deg = np.clip(t.lobes * (1000 / range_m) ** 2, max(BLOOM * optics.beam_deg, t.point_deg), t.widest)
-    depth_m = np.maximum(depth_m - t.pulses * optics.pulse_m, 0)
+    point_deg = np.clip(LOBES_DEG * (1000 / range_m) ** 2, max(BLOOM * optics.beam_deg, POINT_DEG), LOBES_DEG)
+    depth_m = np.maximum(depth_m - POINT_PULSES * optics.pulse_m, 0)
     span_m = np.maximum(span_m - np.radians(point_deg) * range_m, 0)
     middle = (depth_m**2 + span_m**2) / 2
     apart = np.hypot((depth_m**2 - span_m**2) / 2, slant * depth_m * span_m)
@@ -85,11 +105,11 @@ def _sizes(places: Places, labels: Integers, optics: Optics, t: T) -> tuple[Floa
 
 
 @compiled
-def _cast_shadows(grid: Grid, kinds: Bytes, own: complex, t: T) -> Bytes:
-    """By bearing and range. A shadow is the longer, the more land the beam has crossed, so a mole casts none."""
+def _cast_shadows(grid: Grid, kinds: Bytes, own: complex) -> Bytes:
+    """By bearing and range. A shadow grows with the land that the beam has crossed; a mole casts none."""
     polar, square_m = np.empty((BEARINGS, len(kinds) // 2), np.uint8), grid.square_m
     steps = square_m * np.exp(1j * np.radians(np.arange(BEARINGS) + 0.5))
-    crossed_m, shadow_m, wide = np.zeros(BEARINGS), np.zeros(BEARINGS), int(t.spread)
+    crossed_m, shadow_m, wide = np.zeros(BEARINGS), np.zeros(BEARINGS), COAST_GAP_DEG
     for ring in range(polar.shape[1]):
         for bearing in range(BEARINGS):
             kind = kinds[square_of(grid, own + (ring + 0.5) * steps[bearing])]
@@ -98,7 +118,7 @@ def _cast_shadows(grid: Grid, kinds: Bytes, own: complex, t: T) -> Bytes:
             if kind == LAND or (kind != WATER and left_m > 0):
                 crossed_m[bearing] += square_m
                 polar[bearing, ring] = LAND
-                left_m = max(left_m, t.shadow * (crossed_m[bearing] - t.mole_m))
+                left_m = max(left_m, SHADOW_PER_LAND * (crossed_m[bearing] - MOLE_M))
             shadow_m[bearing] = left_m
         if ring % 8 == 0:  # the beam finds gaps in a coast, but the land goes on behind them
             before = np.concatenate((shadow_m[-wide:], shadow_m, shadow_m[:wide]))

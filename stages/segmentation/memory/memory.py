@@ -11,12 +11,11 @@ from stages.segmentation.memory import spokes as by_spoke
 from stages.segmentation.memory.grid import BEARINGS, BLOCK, Grid, carry_over, centred_corner, learn, new_grid
 from stages.segmentation.memory.land import LAND, find_land
 from stages.segmentation.memory.spokes import Fit, Known
-from stages.segmentation.memory.tune import NOW
 from stages.segmentation.polar import EAST, HEADING, NORTH, TIME
 from stages.segmentation.resolution import Optics
 
 # Land that shows less than this share of what is expected has moved: a fix is missing, or has jumped.
-LEAST_MATCH, MATCH_TURNS, FEWEST_LOOKS = 0.8, 4, 3
+LEAST_MATCH, MATCH_TURNS, FEWEST_LOOKS = 0.88, 4, 3
 
 
 class Memory:
@@ -35,20 +34,22 @@ class Memory:
             self._scale = reach_m, optics.cell_m
             self._survey(self._moved(), optics)
 
-    def take(self, runs: Runs, first: int, video: Video, spokes: Floats, rows: slice, shown: Flags, optics: Optics) -> Runs:
+    def take(
+        self, runs: Runs, first: int, video: Video, spokes: Floats, rows: slice, shown: Flags, optics: Optics
+    ) -> Runs:
         """The runs from `first` on lie in these rows. Returns all the runs, less the land in those."""
         if math.isnan(spokes[HEADING, rows.start]) == self._north_up:
             self._north_up = not self._north_up
             self.forget()
-        return by_spoke.take(self.known, self._fit, runs, first, video, spokes, rows.start, shown, optics, NOW[0])
+        return by_spoke.take(self.known, self._fit, runs, first, video, spokes, rows.start, shown, optics)
 
     def next_turn(self, spoke: Floats, optics: Optics) -> Shore:
         grid, kinds, swept = self.known
         self._own = complex(spoke[NORTH], spoke[EAST])
         self._match += (_match(grid, kinds) - self._match) / MATCH_TURNS
-        if self._match < NOW[0].match:
+        if self._match < LEAST_MATCH:
             np.minimum(grid.looks, np.maximum(grid.looks // 2, FEWEST_LOOKS), out=grid.looks)
-        learn(grid, self._own, self._scale[0], swept, int(NOW[0].memory))
+        learn(grid, self._own, self._scale[0], swept)
         if centred_corner(self._own / grid.square_m, len(grid.rate)) != grid.corner:
             grid = self._moved()
         return Shore(float(spoke[TIME]), self._north_up, self._survey(grid, optics))
@@ -59,7 +60,7 @@ class Memory:
         return grid
 
     def _survey(self, grid: Grid, optics: Optics) -> Floats:
-        kinds, shore_m = find_land(grid, self._own, optics, NOW[0])
+        kinds, shore_m = find_land(grid, self._own, optics)
         self.known = Known(grid, kinds, np.zeros(BEARINGS, bool))
         return shore_m
 

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from stages.compiled import compiled
 from stages.messages import Bytes, Flags, Floats, Video
 from stages.segmentation.detection import Runs
 from stages.segmentation.memory.grid import BEARINGS, BLOCK, Grid, square_of
-from stages.segmentation.memory.land import RAIN, SHADOW
-from stages.segmentation.memory.tune import T
+from stages.segmentation.memory.land import BRIGHTER, RAIN, SHADOW
 from stages.segmentation.polar import BEARING, EAST, HEADING, NORTH, TIME, TRAVEL
 from stages.segmentation.resolution import Optics
 
 STEP = 0.7  # of a square, between the samples of a run
+USUAL_RATE = 0.25  # an echo is no news at a place that gives one this often
+WANDER_DEG, WANDER_S = 1.0, 20.0  # the compass's error, as a Gauss-Markov process
+APPLIED = 0.85  # of the fitted error. The rest turns the map, in time, to the compass's mean
 
 
 class Fit(Row):
@@ -34,9 +36,20 @@ class Known(NamedTuple):
 
 @compiled
 def take(
-    known: Known, fit: Fit, runs: Runs, first: int, video: Video, spokes: Floats, top: int, shown: Flags, optics: Optics, t: T
+    known: Known,
+    fit: Fit,
+    runs: Runs,
+    first: int,
+    video: Video,
+    spokes: Floats,
+    top: int,
+    shown: Flags,
+    optics: Optics,
 ) -> Runs:
-    """The runs from `first` on lie in the rows from `top` on, for which `shown` is false where they are blanked."""
+    """Returns the runs, less the land in those from `first` on. They lie in the rows from `top` on.
+
+    `shown` tells which of those rows are not blanked. Their headings and bearings are corrected in place.
+    """
     kept, count, begin = np.empty(2 * len(runs), runs.dtype), first, first
     for index in range(first):
         kept[index] = runs[index]
@@ -47,31 +60,43 @@ def take(
         own, travel_deg = complex(spokes[NORTH, row], spokes[EAST, row]), spokes[TRAVEL, row]
         step_deg = min(travel_deg - fit.travel_deg, 2.0)
         if int(travel_deg) != int(fit.travel_deg) and shown[row - top]:
-            _fit(known, fit, runs[begin:end], own, spokes[BEARING, row], spokes[TIME, row], optics, t)
+            _fit(known, fit, runs[begin:end], own, spokes[BEARING, row], spokes[TIME, row], optics)
         fit.travel_deg = travel_deg
-        spokes[HEADING, row] += t.applied * fit.error_deg
-        bearing_deg = spokes[BEARING, row] = (spokes[BEARING, row] + t.applied * fit.error_deg + 360) % 360
+        spokes[HEADING, row] += APPLIED * fit.error_deg
+        bearing_deg = spokes[BEARING, row] = (spokes[BEARING, row] + APPLIED * fit.error_deg + 360) % 360
         for degree in range(int(bearing_deg - step_deg), int(bearing_deg) + 1):
             known.swept[degree % BEARINGS] |= shown[row - top]
         if end > begin:
-            direction = cmath.rect(1.0, math.radians(bearing_deg))
+            arc = math.radians(bearing_deg), math.radians(step_deg)
+            direction = cmath.rect(1.0, arc[0])
             for index in range(begin, end):
                 run = runs[index]
                 if count + run.stop - run.start > len(kept):
                     kept = np.concatenate((kept, np.empty(len(kept) + run.stop, runs.dtype)))
-                _enter(known.grid, run, video[row], own, direction, math.radians(bearing_deg), math.radians(step_deg), optics)
-                count = _sift(known, run, video[row], own, direction, optics, kept, count, t)
+                _enter(known.grid, run, video[row], own, direction, arc, optics)
+                count = _sift(known, run, video[row], own, direction, optics, kept, count)
         begin = end
     return kept[:count]
 
 
 @compiled
-def _enter(grid: Grid, run: Runs, spoke: Video, own: complex, direction: complex, bearing: float, step: float, optics: Optics) -> None:
-    """Samples are as dense near the antenna as far from it, or every square there would catch a spike of clutter."""
-    pitch_m = STEP * grid.square_m
+def _enter(
+    grid: Grid,
+    run: Any,
+    spoke: Video,
+    own: complex,
+    direction: complex,
+    arc: tuple[float, float],
+    optics: Optics,
+) -> None:
+    """Samples are no denser near the antenna, or every square there would catch a spike of clutter."""
+    pitch_m, (bearing, step) = STEP * grid.square_m, arc
     stride = max(int(pitch_m / optics.cell_m), 1)
     for cell in range(run.start + (run.stop - run.start - 1) % stride // 2, run.stop, stride):
-        range_m, value = optics.start_m + cell * optics.cell_m, max(int(255 * spoke[cell] / optics.full_scale), 1)
+        range_m, value = (
+            optics.start_m + cell * optics.cell_m,
+            max(int(255 * spoke[cell] / optics.full_scale), 1),
+        )
         samples = math.floor(bearing * range_m / pitch_m) - math.floor((bearing - step) * range_m / pitch_m)
         for sample in range(samples):
             place = own + range_m * direction * complex(1, step * ((sample + 0.5) / samples - 0.5))
@@ -82,7 +107,14 @@ def _enter(grid: Grid, run: Runs, spoke: Video, own: complex, direction: complex
 
 @compiled
 def _sift(
-    known: Known, run: Runs, spoke: Video, own: complex, direction: complex, optics: Optics, kept: Runs, count: int, t: T
+    known: Known,
+    run: Any,
+    spoke: Video,
+    own: complex,
+    direction: complex,
+    optics: Optics,
+    kept: Runs,
+    count: int,
 ) -> int:
     """Append the parts of a run that are afloat, or that stand above their place's memory."""
     grid, before = known.grid, False
@@ -91,8 +123,8 @@ def _sift(
         rate = grid.rate[square]
         shows = (
             known.kinds[square] < RAIN
-            or rate < t.hidden
-            or 255 * spoke[cell] * rate > t.brighter * grid.level[square] * optics.full_scale
+            or rate < USUAL_RATE
+            or 255 * spoke[cell] * rate > BRIGHTER * grid.level[square] * optics.full_scale
         )
         if shows and not before:
             kept[count], count = run, count + 1
@@ -104,11 +136,13 @@ def _sift(
 
 
 @compiled
-def _fit(known: Known, fit: Fit, runs: Runs, own: complex, bearing_deg: float, time_s: float, optics: Optics, t: T) -> None:
+def _fit(
+    known: Known, fit: Fit, runs: Runs, own: complex, bearing_deg: float, time_s: float, optics: Optics
+) -> None:
     """One step of Lucas and Kanade's (1981) registration, as a Kalman filter's measurement of the error."""
-    kept = math.exp(-abs(time_s - fit.time_s) / t.fit_s)
+    kept = math.exp(-abs(time_s - fit.time_s) / WANDER_S)
     fit.time_s, fit.error_deg = time_s, kept * fit.error_deg
-    fit.variance = kept**2 * fit.variance + (1 - kept**2) * t.fit_deg**2
+    fit.variance = kept**2 * fit.variance + (1 - kept**2) * WANDER_DEG**2
     grid, aside = known.grid, cmath.rect(1.0, math.radians(1.0))
     direction = cmath.rect(1.0, math.radians(bearing_deg + fit.error_deg))
     slope_squared = pull = 0.0
@@ -121,8 +155,11 @@ def _fit(known: Known, fit: Fit, runs: Runs, own: complex, bearing_deg: float, t
             while index < len(runs) and runs[index].stop <= cell:
                 index += 1
             is_lit = index < len(runs) and runs[index].start <= cell
-            after, before = square_of(grid, own + offset * aside), square_of(grid, own + offset * aside.conjugate())
+            after, before = (
+                square_of(grid, own + offset * aside),
+                square_of(grid, own + offset * aside.conjugate()),
+            )
             slope = (grid.rate[after] - grid.rate[before]) / 2
             slope_squared, pull = slope_squared + slope**2, pull + slope * (is_lit - grid.rate[square])
-    fit.variance /= 1 + fit.variance * slope_squared / t.misfit
-    fit.error_deg += fit.variance * pull / t.misfit
+    fit.variance /= 1 + fit.variance * slope_squared
+    fit.error_deg += fit.variance * pull

@@ -9,11 +9,11 @@ import numpy as np
 
 from stages.common.rows import Row, Table
 from stages.compiled import compiled
-from stages.messages import TRACKING, Floats, Integers
+from stages.messages import Floats, Integers
 from stages.tactical.tracking import echo, existence, imm, kalman
 from stages.tactical.tracking.imm import REST, TURNING, Measurement
 from stages.tactical.tracking.parameters import Parameters
-from stages.tactical.tracking.plots import Plot
+from stages.tactical.tracking.plots import NOBODY, Plot
 from stages.tactical.tracking.track import Track
 
 GATE_SIGMAS = 4.5
@@ -30,6 +30,9 @@ class Pair(Row):
     probability: float
 
 
+PAIR = Pair.dtype
+
+
 @compiled
 def reach_m(track: Track, p: Parameters) -> complex:
     """How far from the predicted place her plot may lie, along the beam and across it."""
@@ -41,7 +44,7 @@ def reach_m(track: Track, p: Parameters) -> complex:
 
 @compiled
 def births(plot: Plot, p: Parameters) -> float:
-    """New targets per square metre and turn: as many in each doubling of range, so the scale does not matter."""
+    """New targets per square metre and turn: as many in each doubling of range, to suit any scale."""
     return p.births / (plot.range_m + p.births_m) ** 2
 
 
@@ -67,14 +70,14 @@ def gate(
             ):
                 continue
             free = 1 - plot.explained
-            if free < LEAST_WEIGHT and plot.within == -1:
+            if free < LEAST_WEIGHT and plot.within == NOBODY:
                 continue
             likelihood = measure(track, plot, place, pair.measurement, 0.0, p) * echo.resemblance(
                 track.echo, plot, p
             )
             pair.plot = index
-            pair.weight = free * detection * likelihood / (1 - detection) / (p.clutter * plot.clutter + births(plot, p))
-            if pair.weight > LEAST_WEIGHT or plot.within != -1:
+            pair.weight = free * detection * likelihood / (1 - detection) / (plot.clutter + births(plot, p))
+            if pair.weight > LEAST_WEIGHT or plot.within != NOBODY:
                 count += count - firsts[number] < MOST_PLOTS
         firsts[number + 1] = count
     return pairs[:count], firsts
@@ -87,11 +90,11 @@ def is_due(track: Track, plot: Plot) -> bool:
 
 @compiled
 def measure(track: Track, plot: Plot, place: complex, out: Measurement, doubt: float, p: Parameters) -> float:
-    """Take this place for the track's, with the plot's noise and `doubt` times more. Returns its likelihood."""
+    """The likelihood of this place for the track, with the plot's noise and `doubt` times more."""
     out.place = place
     for index, value in enumerate(echo.noise(track.echo, plot, p)):
         out.noise[index] = value * (1 + doubt)
-    likelihood = imm.weigh(track.imm, out, p)
+    likelihood = imm.weigh(track.imm, out)
     out.likelihood[REST] *= DOPPLER_AT_REST if plot.doppler else 1.0
     return likelihood
 
@@ -117,6 +120,3 @@ def associate(pairs: Table, firsts: Integers, plots: int) -> None:
                 claims[index], pair.probability = claim, pair.probability / total
         if change < 0.01:
             break
-
-
-PAIR = Pair.dtype

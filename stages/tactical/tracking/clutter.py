@@ -1,8 +1,8 @@
 """How likely a plot is to be false, judged from the stray plots of the last turns: those that no target took.
 
-The density is a nearest-neighbour estimate (Loftsgaarden and Quesenberry 1965) among the strays that were about
-as strong or stronger, so a ship stands out from weak clutter. Places count from the antenna, since sea clutter
-and ghosts travel with it.
+The density is a nearest-neighbour estimate (Loftsgaarden and Quesenberry 1965) among the strays that were
+about as strong or stronger, so a ship stands out from weak clutter. Places count from the antenna, since sea
+clutter and ghosts travel with it.
 """
 
 import math
@@ -17,6 +17,7 @@ TURNS = 8
 NEIGHBOURS_PER_TURN = 1.5  # more than one, so that a new target's own plots never make up the number
 WEAKEST_RIVAL = 0.5  # of a plot's strength
 FARTHEST_M = 2000.0  # that neighbours are sought, beyond the plot's own range
+FIRST_CLUTTER = 1e-6  # per square metre, until a turn is complete
 
 
 class Stray(Row):
@@ -50,7 +51,7 @@ def _add_density(plots: Table, strays: Table, turns: int) -> None:
     nearest = np.empty(int(NEIGHBOURS_PER_TURN * turns) + 1)  # squared distances, rising
     for plot in plots:
         nearest[:] = (FARTHEST_M + plot.range_m) ** 2
-        outer = np.searchsorted(strays.range_m, plot.range_m)
+        outer = np.searchsorted(strays["range_m"], plot.range_m)
         inner = outer - 1
         while True:
             inward_m = plot.range_m - strays[inner].range_m if inner >= 0 else np.inf
@@ -69,6 +70,3 @@ def _add_density(plots: Table, strays: Table, turns: int) -> None:
                     nearest[rank], rank = nearest[rank - 1], rank - 1
                 nearest[rank] = square
         plot.clutter += len(nearest) / turns / (math.pi * nearest[-1] + 1) if turns else FIRST_CLUTTER
-
-
-FIRST_CLUTTER = 1e-6

@@ -6,12 +6,12 @@ from stages.common.rows import Row
 from stages.compiled import compiled
 from stages.tactical.tracking import imm, kalman
 from stages.tactical.tracking.imm import Measurement
-from stages.tactical.tracking.parameters import Parameters
 from stages.tactical.tracking.plots import Plot
 from stages.tactical.tracking.track import Track
 
 PAIRS = 300  # of innovations, over which it is averaged
-FIRST_WEIGHT = 10 / math.radians(0.5) ** 4
+FIRST_DEG, FIRST_WEIGHT = 0.08, 10 / math.radians(0.5) ** 4  # as ten pairs with errors of half a degree
+GAIN = 3.0  # the filters follow a slow wander, so their innovations show only part of its variance
 
 
 class Compass(Row):
@@ -23,10 +23,13 @@ class Compass(Row):
 
 
 @compiled
-def learn(compass: Compass, track: Track, measurement: Measurement, plot: Plot, p: Parameters) -> None:
+def learn(compass: Compass, track: Track, measurement: Measurement, plot: Plot) -> None:
     innovation, spread = imm.innovation(track.imm, measurement)
     variance = kalman.variance_along(spread, 1j * plot.direction) / (plot.range_m + 1) ** 2
-    across, limit = (innovation * plot.direction.conjugate()).imag / (plot.range_m + 1), 3 * math.sqrt(variance)
+    across, limit = (
+        (innovation * plot.direction.conjugate()).imag / (plot.range_m + 1),
+        3 * math.sqrt(variance),
+    )
     across = min(max(across, -limit), limit)
     if compass.variance and track.id != compass.id:
         weight = 1 / (variance * compass.variance)
@@ -36,6 +39,8 @@ def learn(compass: Compass, track: Track, measurement: Measurement, plot: Plot, 
 
 
 @compiled
-def wander_rad(compass: Compass, p: Parameters) -> float:
-    first = math.radians(p.wander_deg) ** 2
-    return math.sqrt(max(p.compass_gain * compass.products + FIRST_WEIGHT * first, 0.0) / (compass.weights + FIRST_WEIGHT))
+def wander_rad(compass: Compass) -> float:
+    first = math.radians(FIRST_DEG) ** 2
+    return math.sqrt(
+        max(GAIN * compass.products + FIRST_WEIGHT * first, 0.0) / (compass.weights + FIRST_WEIGHT)
+    )

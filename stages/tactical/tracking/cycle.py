@@ -2,7 +2,6 @@
 
 import cmath
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,23 +9,28 @@ from stages.common.rows import Row, Table
 from stages.compiled import compiled
 from stages.messages import ACQUIRING, LOST, TRACKING, UNDECIDED, UNDER_WAY, Floats, Integers
 from stages.navigation import Motion
-from stages.tactical.tracking import association, compass, echo, existence, ghosts, imm, motion_state, resolution, voting
+from stages.tactical.tracking import (
+    association,
+    compass,
+    echo,
+    existence,
+    imm,
+    motion_state,
+    resolution,
+    status,
+    voting,
+)
 from stages.tactical.tracking.antenna import Beam, own_place
 from stages.tactical.tracking.clutter import Stray
 from stages.tactical.tracking.parameters import Parameters
 from stages.tactical.tracking.plots import NOBODY, Plot, locate
+from stages.tactical.tracking.status import Rules
 from stages.tactical.tracking.track import Track
 
 # In turns: how far past a track's echo the beam goes before the track is updated, and how long a plot waits.
 SHORTEST_WAIT, LONGEST_WAIT, PLOT_WAIT = 5 / 360, 22 / 360, 0.35
-REPORTED, ENDED = 0.5, 0.01  # probabilities of existence
-MERGED_COASTS = 3  # a track outlasts this many times more turns within another's echo than unseen
+TAKEN = 0.99  # a plot that is a target's with this probability waits no longer
 STRAY = Stray.dtype
-
-
-class Rules(NamedTuple):
-    confirm_plots: int
-    coast_turns: int
 
 
 class Tally(Row):
@@ -49,7 +53,7 @@ def cycle(
     rules: Rules,
     p: Parameters,
 ) -> tuple[Table, int, Table]:
-    """`plots` are in the order of range. Returns the tracks to report, how many plots wait on, and the strays."""
+    """`plots` are in the order of range. Returns the tracks to report, the count that wait on, and strays."""
     tracks = table[: tally.tracks]
     locate(plots, own)
     rows, near = _predict(tracks, tally, plots, beam, own, p)
@@ -76,7 +80,7 @@ def _predict(
             continue
         if not track.predicted:
             before[0], track.predicted = track, True
-            wander = echo.wander(track.echo, compass.wander_rad(tally.compass, p), p)
+            wander = echo.wander(track.echo, compass.wander_rad(tally.compass), p)
             imm.predict(track.imm, track.due_s, echo.hull_m(track.echo), wander, p, before[0].imm)
             existence.predict(track.existence, p)
         range_m, reach = abs(track.imm.place - own_place(own, track.due_s)), association.reach_m(track, p)
@@ -86,8 +90,8 @@ def _predict(
         reach_m = (
             reach.real + (track.echo.extent.real + deepest_m) / 2 + reach.imag**2 / (range_m + reach.imag)
         )
-        near[count, 0] = np.searchsorted(plots.range_m, range_m - reach_m)
-        near[count, 1] = np.searchsorted(plots.range_m, range_m + reach_m)
+        near[count, 0] = np.searchsorted(plots["range_m"], range_m - reach_m)
+        near[count, 1] = np.searchsorted(plots["range_m"], range_m + reach_m)
         rows[count], count = row, count + 1
     return rows[:count], near[:count]
 
@@ -132,16 +136,21 @@ def _update(
             continue
         track.passed, track.predicted = track.due, False
         if merged >= 0:
-            imm.update(track.imm, pairs[merged : merged + 1], p)
+            imm.update(track.imm, pairs[merged : merged + 1])
             track.merged = 1 if pairs[merged].measurement.probability else track.merged + 1
             plots[pairs[merged].plot].explained = plots[pairs[merged].plot].taken = 1.0
         else:
             _take(track, evidence[row], tally, plots, pairs[firsts[number] : firsts[number + 1]], p)
         track.motion = motion_state.judge(track.motion, track.imm, track.due_s - track.born_s, p)
-        if existence.of_target(track.existence) > 0.3 and (track.status != TRACKING or track.hits < p.ghost_plots):
-            track.judged += 1
-            track.ghost += (ghosts.is_ghost(track, tracks, own, p) - track.ghost) / min(track.judged, p.ghost_memory)
-        if _review(track, tally, beam, rules, p):
+        before = track.status
+        if (
+            status.review(track, tracks, own, rules, p)
+            and not track.id
+            and beam.time_s >= track.silent_until_s
+        ):
+            track.id = tally.last_id = tally.last_id + 1
+        tally.targets += before == ACQUIRING and track.status == TRACKING
+        if track.id:
             reports[count], count = track, count + 1
     for plot in plots:
         if plot.within != NOBODY:
@@ -156,14 +165,15 @@ def _take(track: Track, evidence: Floats, tally: Tally, plots: Table, pairs: Tab
         detected += pair.probability
         best = index if pair.probability > pairs[best].probability else best
     exists = existence.update(track.existence, detected, p)
+    moves = track.motion == UNDER_WAY and track.status == TRACKING
     for pair in pairs:
-        pair.measurement.probability = pair.probability / exists
-        plots[pair.plot].explained = min(plots[pair.plot].explained + pair.probability, 1.0)
-        if p.mode < 0.5 or plots[pair.plot].fixed or (track.motion == UNDER_WAY and track.status == TRACKING):
-            plots[pair.plot].taken += pair.measurement.probability * existence.of_target(track.existence)
+        plot, pair.measurement.probability = plots[pair.plot], pair.probability / exists
+        plot.explained = min(plot.explained + pair.probability, 1.0)
+        if moves or plot.fixed:  # what lies still and does not last is clutter, whatever its track believes
+            plot.taken += pair.measurement.probability * existence.of_target(track.existence)
     if track.status == TRACKING and detected > 0.9:
-        compass.learn(tally.compass, track, pairs[best].measurement, plots[pairs[best].plot], p)
-    imm.update(track.imm, pairs, p)
+        compass.learn(tally.compass, track, pairs[best].measurement, plots[pairs[best].plot])
+    imm.update(track.imm, pairs)
     track.merged = 0
     if detected / exists < 0.5:
         track.misses += 1
@@ -175,31 +185,9 @@ def _take(track: Track, evidence: Floats, tally: Tally, plots: Table, pairs: Tab
         echo.learn(track.echo, plot, tally.errors, existence.of_target(track.existence), p)
     track.hits, track.misses = track.hits + 1, 0
     track.passed, track.due_s = plot.phase, plot.time_s
-    track.existence.log_crowding += (math.log(p.clutter * plot.clutter / association.births(plot, p)) - track.existence.log_crowding) / min(track.hits, 6)
-    track.ashore += (plot.ashore - track.ashore) / min(track.hits, p.memory_plots)
+    existence.learn_crowding(track.existence, association.births(plot, p), plot.clutter, track.hits)
+    track.ashore += (plot.ashore - track.ashore) / min(track.hits, echo.TRACK_PLOTS)
     voting.vote(track, evidence, plot)
-
-
-@compiled
-def _review(track: Track, tally: Tally, beam: Beam, rules: Rules, p: Parameters) -> bool:
-    """Confirm the track, or end it. Returns whether it is to be reported."""
-    probability = existence.of_target(track.existence)
-    moves = track.motion == UNDER_WAY and (track.id > 0 or echo.has_left(track.echo, track.origin, track.imm.place, p))
-    is_land = ((track.ashore > 0.5 and not moves) or track.ghost > 0.5) and not track.manual
-    if track.misses > rules.coast_turns or track.merged > min(p.merged_coasts * rules.coast_turns, track.hits):
-        track.status = LOST
-    elif track.manual:
-        track.existence.visible += max(REPORTED - probability - track.existence.spike, 0.0)
-    elif probability < (p.ended if track.id else p.least) or (is_land and track.id):
-        track.status = LOST
-    sure = probability >= p.confirmation and track.hits >= rules.confirm_plots
-    if track.status == ACQUIRING and sure and not is_land:
-        track.status = TRACKING
-        tally.targets += 1
-    shown = track.status != LOST and probability >= REPORTED and not is_land
-    if shown and not track.id and beam.time_s >= track.silent_until_s:
-        track.id = tally.last_id = tally.last_id + 1
-    return track.id > 0
 
 
 @compiled
@@ -213,18 +201,28 @@ def _end(tracks: Table, evidence: Floats, tally: Tally, rows: Integers) -> None:
 
 
 @compiled
-def _start(table: Table, evidence: Floats, tally: Tally, plots: Table, beam: Beam, p: Parameters) -> tuple[int, Table]:
+def _start(
+    table: Table, evidence: Floats, tally: Tally, plots: Table, beam: Beam, p: Parameters
+) -> tuple[int, Table]:
     """Start tracks from the plots that the beam has left well behind, and move up those that wait."""
     waiting, strays, count = 0, np.empty(len(plots), STRAY), 0
     for plot in plots:
         if beam.phase < plot.phase + PLOT_WAIT and not beam.whole_scan:
-            if plot.taken < 1 - ENDED:
+            if plot.taken < TAKEN:
                 plots[waiting], waiting = plot, waiting + 1
             continue
         if plot.taken < 0.5:
             stray, count = strays[count], count + 1
-            stray.range_m, stray.offset, stray.strength = plot.range_m, plot.range_m * plot.direction, plot.strength
-        if plot.explained < 0.5 and not plot.is_part and association.births(plot, p) > p.least * p.clutter * plot.clutter:
+            stray.range_m, stray.offset, stray.strength = (
+                plot.range_m,
+                plot.range_m * plot.direction,
+                plot.strength,
+            )
+        if (
+            plot.explained < 0.5
+            and not plot.is_part
+            and association.births(plot, p) > status.KEPT * plot.clutter
+        ):
             if tally.tracks == len(table):
                 tally.plots_over_capacity += 1
             else:
@@ -239,9 +237,9 @@ def start_track(track: Track, plot: Plot, tally: Tally, p: Parameters) -> None:
     track.id, track.status, track.hits, track.misses, track.merged = 0, ACQUIRING, 1, 0, 0
     track.manual, track.silent_until_s, track.ashore = False, -math.inf, plot.ashore
     track.passed, track.due_s, track.predicted = plot.phase, plot.time_s, False
-    track.ghost, track.judged = 0.0, 0
+    track.ghost, track.tests = 0.0, 0
     track.label, track.confidence, track.voters = -1, math.nan, 0.0
-    existence.start(track.existence, 1 - plot.explained, association.births(plot, p), p.clutter * plot.clutter, p)
+    existence.start(track.existence, 1 - plot.explained, association.births(plot, p), plot.clutter, p)
     _begin(track, plot, tally, p)
 
 
@@ -249,6 +247,5 @@ def start_track(track: Track, plot: Plot, tally: Tally, p: Parameters) -> None:
 def _begin(track: Track, plot: Plot, tally: Tally, p: Parameters) -> None:
     track.motion, track.born_s, track.origin = UNDECIDED, plot.time_s, plot.place
     echo.start(track.echo, plot, tally.errors, p)
-    imm.start(
-        track.imm, plot.time_s, plot.place, echo.noise(track.echo, plot, p), echo.wander(track.echo, compass.wander_rad(tally.compass, p), p), p
-    )
+    wander = echo.wander(track.echo, compass.wander_rad(tally.compass), p)
+    imm.start(track.imm, plot.time_s, plot.place, echo.noise(track.echo, plot, p), wander, p)

@@ -12,7 +12,8 @@ from stages.tactical.tracking.scatter import Line, Scatter
 
 # Over how many plots each thing is averaged.
 EXTENT_PLOTS, TRACK_PLOTS, RADAR_PLOTS = 4.0, 20.0, 100.0
-WIDEST_WANDER = 0.25  # of the extent
+WIDEST_WANDER = 0.18  # of the extent
+WANDER_WEIGHT = 1.5  # a mean counts for more than a plot, since it comes more rarely
 LARGEST_LENGTH_STEP = 0.3  # as a logarithm
 
 
@@ -57,12 +58,19 @@ def learn(echo: Echo, plot: Plot, radar: Errors, share: float, p: Parameters) ->
     error = scatter.miss(echo.plots, plot.place, plot.time_s) * plot.direction.conjugate()
     scatter.learn(echo.errors.noise, error, _guess(echo, p), 1.0, TRACK_PLOTS)
     scatter.learn(radar.noise, error, _guess(echo, p), share, RADAR_PLOTS)
-    echo.place_sum, echo.time_sum, echo.count = echo.place_sum + plot.place, echo.time_sum + plot.time_s, echo.count + 1
+    echo.place_sum, echo.time_sum, echo.count = (
+        echo.place_sum + plot.place,
+        echo.time_sum + plot.time_s,
+        echo.count + 1,
+    )
     if 2 * (plot.time_s - echo.time_sum / echo.count) >= p.wander_s:
-        error = scatter.miss(echo.means, echo.place_sum / echo.count, echo.time_sum / echo.count) * plot.direction.conjugate()
+        error = (
+            scatter.miss(echo.means, echo.place_sum / echo.count, echo.time_sum / echo.count)
+            * plot.direction.conjugate()
+        )
         guess = p.wander_per_noise**2 * variance(echo, p)
-        scatter.learn(echo.errors.wander, error, guess, p.roam_weight, TRACK_PLOTS)
-        scatter.learn(radar.wander, error, guess, share * p.roam_share, RADAR_PLOTS)
+        scatter.learn(echo.errors.wander, error, guess, WANDER_WEIGHT, TRACK_PLOTS)
+        scatter.learn(radar.wander, error, guess, share / 2, RADAR_PLOTS)
         echo.place_sum, echo.time_sum, echo.count = 0j, 0.0, 0
     echo.extent += (plot.extent - echo.extent) / EXTENT_PLOTS
     echo.log_strength += (math.log(plot.strength) - echo.log_strength) / EXTENT_PLOTS
@@ -70,7 +78,10 @@ def learn(echo: Echo, plot: Plot, radar: Errors, share: float, p: Parameters) ->
         echo.lengths = min(echo.lengths + 1, TRACK_PLOTS)
         if echo.lengths == 1:
             echo.length_m = plot.length_m
-        step, limit = math.log(plot.length_m / echo.length_m), LARGEST_LENGTH_STEP * TRACK_PLOTS / echo.lengths
+        step, limit = (
+            math.log(plot.length_m / echo.length_m),
+            LARGEST_LENGTH_STEP * TRACK_PLOTS / echo.lengths,
+        )
         echo.length_m *= math.exp(max(-limit, min(step, limit)) / echo.lengths)
 
 
@@ -93,8 +104,12 @@ def noise(echo: Echo, plot: Plot, p: Parameters) -> Covariance:
 def wander(echo: Echo, compass_rad: float, p: Parameters) -> Covariance:
     """The bright spot roams over the hull, and the compass strays."""
     learned = scatter.variance(echo.errors.wander, p.wander_per_noise**2 * variance(echo, p))
-    widest = p.widest_wander * echo.extent
-    return kalman.rotated(min(learned.real, widest.real**2), min(learned.imag, widest.imag**2) + (compass_rad * echo.range_m) ** 2, echo.direction)
+    widest = WIDEST_WANDER * echo.extent
+    return kalman.rotated(
+        min(learned.real, widest.real**2),
+        min(learned.imag, widest.imag**2) + (compass_rad * echo.range_m) ** 2,
+        echo.direction,
+    )
 
 
 @compiled
@@ -117,9 +132,9 @@ def touches(echo: Echo, place: complex, plot: Plot) -> bool:
 
 
 @compiled
-def has_left(echo: Echo, origin: complex, place: complex, p: Parameters) -> bool:
-    """Whether her centre has moved off the echo that she first gave."""
-    return not _is_within((place - origin) * echo.direction.conjugate(), echo.extent * p.left)
+def has_left(echo: Echo, origin: complex, place: complex) -> bool:
+    """Whether her echo has moved clear of the one that she first gave."""
+    return not _is_within((place - origin) * echo.direction.conjugate(), echo.extent)
 
 
 @compiled

@@ -1,7 +1,7 @@
 """The probability that a track follows a target: integrated PDA (Musicki and Evans 2004).
 
 A target is visible, or hidden by a fade or a shadow (Brekke, Hem and Tokle 2021). A track may also follow a
-spike: a wave or a ghost that shows for a turn or two. So a few plots in a row prove little among clutter.
+spike: clutter that shows again, and the longer, the denser it is. So a few plots in a row prove little there.
 """
 
 import math
@@ -10,12 +10,14 @@ from stages.common.rows import Row
 from stages.compiled import compiled
 from stages.tactical.tracking.parameters import Parameters
 
+CROWDING_PLOTS = 6  # over which it is averaged
+
 
 class Existence(Row):
     visible: float
     hidden: float
     spike: float
-    log_crowding: float
+    log_crowding: float  # of the false plots to a new target, where its plots have been
 
 
 @compiled
@@ -34,7 +36,14 @@ def predict(existence: Existence, p: Parameters) -> None:
     fading = p.fade * existence.visible - p.reappearance * existence.hidden
     existence.visible = p.survival * (existence.visible - fading)
     existence.hidden = p.survival * (existence.hidden + fading)
-    existence.spike *= p.spike_survival + (1 - p.spike_survival) / (1 + p.persist / p.births * math.exp(-existence.log_crowding))
+    existence.spike /= 1 + p.spike_crowding * math.exp(-existence.log_crowding)
+
+
+@compiled
+def learn_crowding(existence: Existence, births: float, clutter: float, plots: int) -> None:
+    existence.log_crowding += (math.log(clutter / births) - existence.log_crowding) / min(
+        plots, CROWDING_PLOTS
+    )
 
 
 @compiled
@@ -45,7 +54,7 @@ def detection(existence: Existence, p: Parameters) -> float:
 
 @compiled
 def update(existence: Existence, detected: float, p: Parameters) -> float:
-    """`detected` is the probability that one of the plots is the track's. Returns that it follows anything."""
+    """`detected` is the probability that a plot is the track's. Returns that it follows anything."""
     expected = detection(existence, p)
     missed = (1 - detected) / (1 - expected)
     shown = missed * (1 - p.detection) + detected * p.detection / max(expected, 1e-300)

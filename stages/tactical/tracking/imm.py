@@ -16,6 +16,7 @@ from stages.tactical.tracking.parameters import Parameters
 REST, STEADY, TURNING, MODES = range(4)
 FIRST_PROBABILITIES = 0.45, 0.5, 0.05
 FIRST_SPEEDS = 0.0, 1.0, 2.5  # times `first_mps`
+SWING = 0.1  # m/s^0.5: the random walk of a ship at anchor
 LEAST_PROBABILITY = 1e-30
 FREEDOM = 6  # of Student's t; even, so that its power is a whole one
 
@@ -24,7 +25,6 @@ class Imm(Row):
     time_s: float
     place: complex  # the mean over the modes
     velocity: complex
-    restless: float  # the recent share of the time for which she has been turning
     probability: Annotated[Floats, MODES]
     mean: Annotated[Floats, MODES, STATES]
     covariance: Annotated[Floats, MODES, STATES, STATES]
@@ -41,7 +41,7 @@ class Measurement(Row):
 def start(
     imm: Imm, time_s: float, place: complex, noise: Covariance, wander: Covariance, p: Parameters
 ) -> None:
-    imm.time_s, imm.place, imm.velocity, imm.restless = time_s, place, 0j, p.first_restless
+    imm.time_s, imm.place, imm.velocity = time_s, place, 0j
     for mode in range(MODES):
         mean, covariance = imm.mean[mode], imm.covariance[mode]
         for row in range(STATES):
@@ -63,9 +63,8 @@ def start(
 def predict(imm: Imm, time_s: float, hull_m: float, wander: Covariance, p: Parameters, before: Imm) -> None:
     """Mix the modes, and carry each forward. `before` is a copy of `imm`."""
     elapsed_s, agility = max(time_s - imm.time_s, 0.0), 1 / (1 + hull_m / p.ship_m)
-    imm.restless += (imm.probability[TURNING] - imm.restless) * min(elapsed_s / p.restless_s, 1.0)
     starts = 1 - math.exp(-elapsed_s / p.rest_s)
-    turns = 1 - math.exp(-elapsed_s * agility * (1 / p.leg_s + p.restless * imm.restless / p.turn_s))
+    turns = 1 - math.exp(-elapsed_s * agility / p.leg_s)
     steadies = 1 - math.exp(-elapsed_s / p.turn_s)
     stops = min(elapsed_s / p.stop_s * _slowness(imm, STEADY, p), 1 - turns)
     transitions = (
@@ -85,7 +84,7 @@ def predict(imm: Imm, time_s: float, hull_m: float, wander: Covariance, p: Param
         velocity = kalman.part(mean, VELOCITY)
         if mode == REST:
             noise = 0.0, 0.0, 0.0
-            kalman.add_block(covariance, PLACE, PLACE, (1.0, 0.0, 1.0), p.rest_noise**2 * elapsed_s)
+            kalman.add_block(covariance, PLACE, PLACE, (1.0, 0.0, 1.0), SWING**2 * elapsed_s)
             for state in (VELOCITY, VELOCITY + 1):
                 mean[state] = 0.0
                 for other in range(STATES):
@@ -103,7 +102,7 @@ def predict(imm: Imm, time_s: float, hull_m: float, wander: Covariance, p: Param
 
 
 @compiled
-def weigh(imm: Imm, measurement: Measurement, p: Parameters) -> float:
+def weigh(imm: Imm, measurement: Measurement) -> float:
     """The likelihood of a measurement, per square metre."""
     total = 0.0
     for mode in range(MODES):
@@ -117,8 +116,8 @@ def weigh(imm: Imm, measurement: Measurement, p: Parameters) -> float:
 
 
 @compiled
-def update(imm: Imm, candidates: Table, p: Parameters) -> None:
-    """Probabilistic data association (Bar-Shalom and Tse 1975), over rows that hold a weighed `measurement`."""
+def update(imm: Imm, candidates: Table) -> None:
+    """Probabilistic data association (Bar-Shalom and Tse 1975), over rows with a weighed `measurement`."""
     missed = 1.0
     for each in candidates:
         missed -= each.measurement.probability
@@ -172,7 +171,10 @@ def innovation(imm: Imm, measurement: Measurement) -> tuple[complex, Covariance]
     mean, covariance = 0j, (0.0, 0.0, 0.0)
     for mode in range(MODES):
         own, spread, _ = _innovation(imm, mode, measurement)
-        mean, covariance = mean + imm.probability[mode] * own, kalman.summed(covariance, spread, imm.probability[mode])
+        mean, covariance = (
+            mean + imm.probability[mode] * own,
+            kalman.summed(covariance, spread, imm.probability[mode]),
+        )
     return mean, covariance
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from stages.common.rows import Row, Table
 from stages.compiled import compiled
-from stages.messages import Floats, Plots
+from stages.messages import Floats, Integers, Plots
 from stages.navigation import Motion
 from stages.tactical.tracking.antenna import Beam, own_place
 
@@ -22,7 +22,7 @@ class Plot(Row):
     range_m: float
     direction: complex  # a unit vector from the antenna
     place: complex  # by the latest fix
-    extent: complex
+    extent: complex  # along + i across the beam
     has_extent: bool
     strength: float
     length_m: float
@@ -34,14 +34,14 @@ class Plot(Row):
     label: int
     confidence: float
     explained: float  # the probability that it belongs to a track that has been updated
-    taken: float  # and to a target
-    is_part: bool
+    taken: float  # and to a target that moves, or is fixed
+    is_part: bool  # of a confirmed track's echo
     # For one cycle:
     within: int  # the confirmed track whose echo it touches; or NOBODY, or SEVERAL
     awaited: bool  # by a confirmed track that the beam is not yet past
 
 
-def measure(plots: Plots, bearing_deg: Floats, label: Floats, confidence: Floats, beam: Beam) -> Table:
+def measure(plots: Plots, bearing_deg: Floats, label: Integers, confidence: Floats, beam: Beam) -> Table:
     """The plots that can be tracked."""
     numbers = plots.time_s, plots.range_m, bearing_deg, plots.depth_m, plots.width_deg, plots.length_m
     flags = plots.land, plots.clipped, plots.doppler, plots.ashore, plots.fixed

@@ -51,7 +51,7 @@ def share_merged(
 ) -> Integers:
     """For each track, the pair by which it shares a plot with another, or -1.
 
-    Such a track is measured by the edges of the merged echo that are hers, so the tracks are not drawn together.
+    Such a track is measured by the edges of the merged echo that are hers, so they are not drawn together.
     """
     shared, sharers = np.full(len(rows), -1), np.zeros(len(plots), np.int64)
     owners, owned = np.zeros(len(plots), np.int64), np.full(len(plots), -1.0)
@@ -60,7 +60,7 @@ def share_merged(
         track, elsewhere = tracks[row], 0.0
         for index in range(firsts[number], firsts[number + 1]):
             plot = plots[pairs[index].plot]
-            if shared[number] < 0 and (plot.has_extent or p.hidden_rule > 0.5) and plot.within == SEVERAL and _covers(plot, track):
+            if shared[number] < 0 and plot.has_extent and plot.within == SEVERAL and _covers(plot, track):
                 shared[number] = index
             else:
                 elsewhere += pairs[index].probability
@@ -82,7 +82,7 @@ def share_merged(
         plot, (near, far) = plots[pair.plot], _edges(track, plots[pair.plot])
         first, last = low[pair.plot], high[pair.plot]
         alone = abs(plot.extent - tracks[owners[pair.plot]].echo.extent)
-        if not (plot.has_extent and abs(plot.extent - (last - first)) < alone and sharers[pair.plot] > 1):
+        if not (abs(plot.extent - (last - first)) < alone and sharers[pair.plot] > 1):
             pair.measurement.probability = 0.0  # she is hidden in the owner's echo
             shared[number] = -1 if row == owners[pair.plot] else shared[number]
             continue

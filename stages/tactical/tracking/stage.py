@@ -19,11 +19,12 @@ from stages.settings import TrackerSettings
 from stages.tactical.tracking import orders
 from stages.tactical.tracking.antenna import Antenna, Beam
 from stages.tactical.tracking.clutter import Strays
-from stages.tactical.tracking.cycle import LONGEST_WAIT, Rules, Tally, cycle, start_track
+from stages.tactical.tracking.cycle import LONGEST_WAIT, Tally, cycle, start_track
 from stages.tactical.tracking.parameters import Parameters
 from stages.tactical.tracking.plane import Plane
 from stages.tactical.tracking.plots import Plot, locate, measure
 from stages.tactical.tracking.report import report
+from stages.tactical.tracking.status import Rules
 from stages.tactical.tracking.track import Track
 
 LONGEST_PAUSE_S = 60.0  # without video; then every track is lost

@@ -14,13 +14,13 @@ class Track(Row):
     status: int
     motion: int
     born_s: float
-    origin: complex
+    origin: complex  # its first plot
     hits: int
     misses: int  # in a row
     merged: int  # turns in a row for which it has shared another's echo
     ashore: float  # the recent share of its plots that were
-    ghost: float
-    judged: int
+    ghost: float  # the recent share of its `tests` in which it seemed one
+    tests: int
     manual: bool
     silent_until_s: float  # after it was cancelled
     # The beam:

@@ -1,4 +1,4 @@
-"""The tracker's parts, against closed forms, against Stone Soup, and for consistency. All data is simulated."""
+"""The tracker's parts, against closed forms and Stone Soup, and for consistency. All data is simulated."""
 
 from datetime import datetime, timedelta
 from itertools import product
@@ -42,7 +42,12 @@ def model(acceleration, wander, kept):
 def test_a_step_of_the_filter_is_that_of_the_textbook():
     random = np.random.default_rng(0)
     mean, root = random.normal(0, 9, 6), random.normal(0, 3, (6, 6))
-    covariance, acceleration, wander, noise = root @ root.T, (0.3, 0.1, 0.2), (40.0, -9.0, 20.0), (25.0, 7.0, 9.0)
+    covariance, acceleration, wander, noise = (
+        root @ root.T,
+        (0.3, 0.1, 0.2),
+        (40.0, -9.0, 20.0),
+        (25.0, 7.0, 9.0),
+    )
     transition, process = model(acceleration, wander, 0.8)
     ahead, spread = transition @ mean, transition @ covariance @ transition.T + process
     gain = spread @ MEASURED.T @ np.linalg.inv(MEASURED @ spread @ MEASURED.T + matrix(noise))
@@ -62,13 +67,17 @@ def test_without_wander_the_filter_is_stone_soups():
     from stonesoup.updater.kalman import KalmanUpdater
 
     noise, time, order = (25.0, 7.0, 9.0), datetime.fromisoformat("2000-01-01"), [0, 2, 1, 3]
-    predictor = KalmanPredictor(linear.CombinedLinearGaussianTransitionModel([linear.ConstantVelocity(0.2)] * 2))
+    predictor = KalmanPredictor(
+        linear.CombinedLinearGaussianTransitionModel([linear.ConstantVelocity(0.2)] * 2)
+    )
     updater = KalmanUpdater(LinearGaussian(4, (0, 2), matrix(noise)))
     mean, covariance = np.zeros(6), np.diag([25.0, 25, 50, 50, 0, 0])
     theirs = GaussianState(mean[order], covariance[order][:, order], time)
     for place in np.random.default_rng(0).normal([10, -5], 4, (20, 2)).cumsum(axis=0):
         time += timedelta(seconds=STEP_S)
-        theirs = updater.update(SingleHypothesis(predictor.predict(theirs, time), Detection(place, timestamp=time)))
+        theirs = updater.update(
+            SingleHypothesis(predictor.predict(theirs, time), Detection(place, timestamp=time))
+        )
         kalman.predict(mean, covariance, STEP_S, (0.2, 0.0, 0.2), NONE, 0.0)
         correct(mean, covariance, complex(*place), noise)
     np.testing.assert_allclose(mean[order], np.ravel(theirs.mean))
@@ -94,7 +103,12 @@ def test_the_reported_errors_fit_the_true_ones():
     ships = [Ship(1500 + 150 * index, 18 * index + 5, 77 * index, 6, depth_m=40) for index in range(20)]
     ratios = []
     for rows in Scene(ships, turns=40, noise=0.15).run():
-        ship = min(ships, key=lambda ship, row=rows[0]: abs(ship.at(row["time"]) - polar(row["range_m"], row["bearing_deg"])))
+        ship = min(
+            ships,
+            key=lambda ship, row=rows[0]: abs(
+                ship.at(row["time"]) - polar(row["range_m"], row["bearing_deg"])
+            ),
+        )
         ratios += [(row["range_m"] - abs(ship.at(row["time"]))) / row["range_error_m"] for row in rows[10:]]
     assert 0.5 < np.std(ratios) < 1.2
 
@@ -158,7 +172,12 @@ def test_association_gives_the_marginals_of_the_joint_events(weights, within):
 
 @pytest.mark.parametrize("error_m", [1, 30])
 def test_scatter_is_learned_from_a_guess_that_is_far_out(error_m):
-    random, line, learned, guess = np.random.default_rng(0), record(scatter.Line), record(scatter.Scatter), 25 + 25j
+    random, line, learned, guess = (
+        np.random.default_rng(0),
+        record(scatter.Line),
+        record(scatter.Scatter),
+        25 + 25j,
+    )
     line["last_s"] = np.nan
     for time in STEP_S * np.arange(300):
         place = 7j * time + complex(*random.normal(0, [error_m, 5]))
@@ -176,7 +195,11 @@ def test_the_density_of_clutter_is_that_of_the_strays_as_strong():
         strays.add(turn)
         strays.next_turn()
     plots = np.zeros(41, Plot.dtype)
-    plots["range_m"], plots["direction"], plots["strength"] = 700, polar(1, 9 * np.arange(41)), [1] * 40 + [10]
+    plots["range_m"], plots["direction"], plots["strength"] = (
+        700,
+        polar(1, 9 * np.arange(41)),
+        [1] * 40 + [10],
+    )
     strays.weigh(plots)
     assert plots["clutter"][:40].mean() == pytest.approx(400 / 2000**2, rel=0.2)
     assert plots["clutter"][40] < 1e-7
