@@ -26,7 +26,7 @@ class Memory:
         self.known = _unsurveyed(new_grid(*self._scale, self._own))
 
     def forget(self) -> None:
-        self._fit["error_deg"], self._match = 0.0, 1.0
+        self._fit["error_deg"], self._fit["mean_deg"], self._match = 0.0, 0.0, 1.0
         self.known = _unsurveyed(new_grid(*self._scale, self._own))
 
     def set_scale(self, reach_m: float, optics: Optics) -> None:

@@ -19,6 +19,7 @@ STEP = 0.7  # of a square, between the samples of a run
 USUAL_RATE = 0.25  # an echo is no news at a place that gives one this often
 WANDER_DEG, WANDER_S = 1.0, 20.0  # the compass's error, as a Gauss-Markov process
 APPLIED = 0.85  # of the fitted error. The rest turns the map, in time, to the compass's mean
+DRIFT_DEG, DRIFT_S = 1.5, 60.0  # an error that keeps to one side is not wander, but a shower that drifts
 
 
 class Fit(Row):
@@ -26,6 +27,7 @@ class Fit(Row):
     travel_deg: float
     error_deg: float  # what must be added to the heading
     variance: float
+    mean_deg: float  # of the error
 
 
 class Known(NamedTuple):
@@ -62,8 +64,9 @@ def take(
         if int(travel_deg) != int(fit.travel_deg) and shown[row - top]:
             _fit(known, fit, runs[begin:end], own, spokes[BEARING, row], spokes[TIME, row], optics)
         fit.travel_deg = travel_deg
-        spokes[HEADING, row] += APPLIED * fit.error_deg
-        bearing_deg = spokes[BEARING, row] = (spokes[BEARING, row] + APPLIED * fit.error_deg + 360) % 360
+        error_deg = APPLIED * max(1 - (fit.mean_deg / DRIFT_DEG) ** 4, 0.0) * fit.error_deg
+        spokes[HEADING, row] += error_deg
+        bearing_deg = spokes[BEARING, row] = (spokes[BEARING, row] + error_deg + 360) % 360
         for degree in range(int(bearing_deg - step_deg), int(bearing_deg) + 1):
             known.swept[degree % BEARINGS] |= shown[row - top]
         if end > begin:
@@ -141,6 +144,7 @@ def _fit(
 ) -> None:
     """One step of Lucas and Kanade's (1981) registration, as a Kalman filter's measurement of the error."""
     kept = math.exp(-abs(time_s - fit.time_s) / WANDER_S)
+    fit.mean_deg += (fit.error_deg - fit.mean_deg) * (1 - kept) * WANDER_S / DRIFT_S
     fit.time_s, fit.error_deg = time_s, kept * fit.error_deg
     fit.variance = kept**2 * fit.variance + (1 - kept**2) * WANDER_DEG**2
     grid, aside = known.grid, cmath.rect(1.0, math.radians(1.0))

@@ -17,7 +17,6 @@ TURNS = 8
 NEIGHBOURS_PER_TURN = 1.5  # more than one, so that a new target's own plots never make up the number
 WEAKEST_RIVAL = 0.5  # of a plot's strength
 FARTHEST_M = 2000.0  # that neighbours are sought, beyond the plot's own range
-FIRST_CLUTTER = 1e-6  # per square metre, until a turn is complete
 
 
 class Stray(Row):
@@ -42,7 +41,7 @@ class Strays:
 
     def weigh(self, plots: Table) -> None:
         """Add to each plot's clutter. Only whole turns count, so it does not matter how a turn is cut up."""
-        _add_density(plots, self._earlier, len(self._turns))
+        _add_density(plots, self._earlier, max(len(self._turns), 1))
 
 
 @compiled
@@ -69,4 +68,4 @@ def _add_density(plots: Table, strays: Table, turns: int) -> None:
                 while rank and nearest[rank - 1] > square:
                     nearest[rank], rank = nearest[rank - 1], rank - 1
                 nearest[rank] = square
-        plot.clutter += len(nearest) / turns / (math.pi * nearest[-1] + 1) if turns else FIRST_CLUTTER
+        plot.clutter += len(nearest) / turns / (math.pi * nearest[-1] + 1)

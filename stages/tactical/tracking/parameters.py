@@ -13,7 +13,7 @@ class Parameters(NamedTuple):
     swerve: float = 0.46  # rad/s^0.5: more noise across the course, in proportion to speed
     ship_m: float = 43.0  # a hull this long manoeuvres half as hard and half as often as a boat
     rest_s: float = 340.0  # mean time at rest
-    leg_s: float = 500.0  # on a steady course
+    leg_s: float = 800.0  # on a steady course
     turn_s: float = 38.0  # in a turn
     stop_s: float = 20.0  # and all but stopped
     creep_mps: float = 0.37  # the speed at which a target starts and stops
@@ -21,9 +21,9 @@ class Parameters(NamedTuple):
 
     # Measurement, as standard errors. The shares of the extent are first guesses, which each track corrects.
     least_error_m: float = 1.4
-    least_error_deg: float = 0.06
+    least_error_deg: float = 0.2
     error_per_depth: float = 0.1
-    error_per_breadth: float = 0.044
+    error_per_breadth: float = 0.06
     error_per_growth: float = 0.19  # an echo that gains or sheds a part moves its centre
     wander_per_noise: float = 0.44
     wander_s: float = 4.6  # the time in which the wander is forgotten
@@ -38,7 +38,7 @@ class Parameters(NamedTuple):
     births_m: float = 380.0
     spike_share: float = 0.31  # of the clutter, which shows again
     spike_crowding: float = 500.0  # false plots to a new target, where a spike has even odds to last a turn
-    confirmation: float = 0.98
+    confirmation: float = 0.99
     ending: float = 0.056
 
     # Motion state.
