@@ -1,4 +1,4 @@
-"""Land, the main bang, the clutter map and the user's masks."""
+"""Land, the main bang, fixed objects and the user's masks."""
 
 import json
 from dataclasses import replace
@@ -26,19 +26,20 @@ def test_a_broken_shore_is_land_and_a_boat_before_it_is_not():
     video[100:400, 300:310] = video[240:248, 292:296] = 255
     for row, cell in rng.integers((100, 312), (392, 360), (300, 2)):
         video[row : row + 6, cell : cell + 3] = 255
-    plots, _ = run(frames(video))
+    plots, _ = run(frames(np.tile(video, (3, 1))))
     assert plots.land.any()
-    assert len(plots) < 30
-    assert len(near(plots[~plots.land], *at(2935, 243.5 * STEP_DEG), 10)) == 1
+    plots = plots[plots.time_s > 2 * 2.5]
+    assert len(near(plots, *at(2935, 243.5 * STEP_DEG), 10)) == len(plots) == 1
 
 
 @pytest.mark.parametrize("style", ["linear", "logarithmic", "thresholded"])
 def test_an_island_gives_no_swarm(style):
     boat = point(600, 90)
     plots, _ = run(
-        Simulation(Scene((boat,), land=(Land(0, 1600, 900),)), replace(SMALL_RADAR, style=style), 1)
+        Simulation(Scene((boat,), land=(Land(0, 1600, 900),)), replace(SMALL_RADAR, style=style), 8)
     )
-    assert len(plots) < 40
+    plots = plots[plots.time_s > Scene().start_s + 7 * SMALL_RADAR.turn_s]
+    assert (~plots.ashore).sum() < 5
     assert near(plots, boat.north_m, boat.east_m, 20).land.tolist() == [False]
 
 

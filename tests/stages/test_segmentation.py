@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage import measure
 
-from stages.messages import Frame
+from stages.messages import Frame, Shore
 from stages.segmentation.detection import RUN
 from stages.segmentation.extraction import extract
 from stages.segmentation.grouping import WIDEST_LAND_DEG
@@ -44,7 +44,8 @@ def frames(video, edges=None, first=0, full_scale=255.0, cell_m=CELL_M, heading=
 
 def segment(stream, **settings):
     stage = Segmenter(SegmentationSettings(**settings))
-    return [*(echoes for frame in stream for echoes in stage.process(frame)), *stage.finish()]
+    messages = [*(out for frame in stream for out in stage.process(frame)), *stage.finish()]
+    return [message for message in messages if not isinstance(message, Shore)]
 
 
 def plots_of(stream, **settings):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from stages.compiled import compiled
-from stages.messages import Bytes, Floats, Integers
+from stages.messages import Bytes, Flags, Floats, Integers
 from stages.segmentation.memory.grid import BEARINGS, BLOCK, Grid, square_of
 from stages.segmentation.parts import BLOOM, LONGEST_VESSEL_M
 from stages.segmentation.resolution import Optics
@@ -29,17 +29,15 @@ MOLE_M, SHADOW_PER_LAND, COAST_GAP_DEG = 70.0, 6.0, 16
 MARGIN_M = 4.0
 
 
-def find_land(grid: Grid, own: complex, optics: Optics) -> tuple[Bytes, Floats]:
-    """What each square is, and the range of the nearest land in each degree of bearing."""
+def find_land(grid: Grid, own: complex, optics: Optics) -> Bytes:
+    """What each square is."""
     kinds, (rows, columns) = np.zeros(grid.rate.shape, np.uint8), _lasting(grid)
     kinds[rows, columns] = found = _judge(grid, rows, columns, own, optics)
-    if not (found == LAND).any():
-        return kinds, np.full(BEARINGS, np.inf)
-    polar = _cast_shadows(grid, kinds, own)
-    _paint_shadows(kinds, polar, square_of(grid, own), _polar_index(polar.shape[1]))
-    _paint_margin(kinds, rows, columns, max(round(MARGIN_M / grid.square_m), 1))
-    land = polar == LAND
-    return kinds, np.where(land.any(axis=1), land.argmax(axis=1) * grid.square_m, np.inf)
+    if (found == LAND).any():
+        polar = _cast_shadows(grid, kinds, own)
+        _paint_shadows(kinds, polar, square_of(grid, own), _polar_index(polar.shape[1]))
+        _paint_margin(kinds, rows, columns, max(round(MARGIN_M / grid.square_m), 1))
+    return kinds
 
 
 def _judge(grid: Grid, rows: Integers, columns: Integers, own: complex, optics: Optics) -> Integers:
@@ -105,19 +103,18 @@ def _sizes(places: Places, labels: Integers, optics: Optics) -> tuple[Floats, Fl
 
 
 @compiled
-def _cast_shadows(grid: Grid, kinds: Bytes, own: complex) -> Bytes:
+def _cast_shadows(grid: Grid, kinds: Bytes, own: complex) -> Flags:
     """By bearing and range. A shadow grows with the land that the beam has crossed; a mole casts none."""
-    polar, square_m = np.empty((BEARINGS, len(kinds) // 2), np.uint8), grid.square_m
+    polar, square_m = np.empty((BEARINGS, len(kinds) // 2), np.bool_), grid.square_m
     steps = square_m * np.exp(1j * np.radians(np.arange(BEARINGS) + 0.5))
     crossed_m, shadow_m, wide = np.zeros(BEARINGS), np.zeros(BEARINGS), COAST_GAP_DEG
     for ring in range(polar.shape[1]):
         for bearing in range(BEARINGS):
             kind = kinds[square_of(grid, own + (ring + 0.5) * steps[bearing])]
             left_m = shadow_m[bearing] - square_m
-            polar[bearing, ring] = SHADOW * (left_m > 0)
+            polar[bearing, ring] = kind == LAND or left_m > 0
             if kind == LAND or (kind != WATER and left_m > 0):
                 crossed_m[bearing] += square_m
-                polar[bearing, ring] = LAND
                 left_m = max(left_m, SHADOW_PER_LAND * (crossed_m[bearing] - MOLE_M))
             shadow_m[bearing] = left_m
         if ring % 8 == 0:  # the beam finds gaps in a coast, but the land goes on behind them
@@ -139,7 +136,7 @@ def _polar_index(rings: int) -> NDArray[np.int32]:
 
 
 @compiled
-def _paint_shadows(kinds: Bytes, polar: Bytes, own: tuple[int, int], index: NDArray[np.int32]) -> None:
+def _paint_shadows(kinds: Bytes, polar: Flags, own: tuple[int, int], index: NDArray[np.int32]) -> None:
     side, flat = len(kinds), polar.ravel()
     top, left = own[0] - side // 2, own[1] - side // 2
     for row in range(max(top, 0), min(top + side, side)):

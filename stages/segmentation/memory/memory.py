@@ -1,5 +1,6 @@
 """The memory as the stage uses it."""
 
+import cmath
 import math
 
 import numpy as np
@@ -8,30 +9,40 @@ from stages.compiled import compiled
 from stages.messages import Bytes, Flags, Floats, Shore, Video
 from stages.segmentation.detection import Runs
 from stages.segmentation.memory import spokes as by_spoke
-from stages.segmentation.memory.grid import BEARINGS, BLOCK, Grid, carry_over, centred_corner, learn, new_grid
-from stages.segmentation.memory.land import LAND, find_land
+from stages.segmentation.memory.grid import (
+    BEARINGS,
+    BLOCK,
+    Grid,
+    carry_over,
+    centred_corner,
+    learn,
+    new_grid,
+    square_of,
+)
+from stages.segmentation.memory.land import LAND, RAIN, find_land
 from stages.segmentation.memory.spokes import Fit, Known
 from stages.segmentation.polar import EAST, HEADING, NORTH, TIME
 from stages.segmentation.resolution import Optics
 
 # Land that shows less than this share of what is expected has moved: a fix is missing, or has jumped.
 LEAST_MATCH, MATCH_TURNS, FEWEST_LOOKS = 0.88, 4, 3
+SETTLING_TURNS, SURVEY_TURNS = 8, 4  # the land is sought in every turn at first, and then this often
 
 
 class Memory:
     def __init__(self) -> None:
-        self._fit = np.zeros(1, Fit.dtype)[0]
         self._scale = 1.0, 1.0  # the reach and the cell, in metres
-        self._own, self._north_up, self._match = 0j, True, 1.0
-        self.known = _unsurveyed(new_grid(*self._scale, self._own))
+        self._own, self._north_up = 0j, True
+        self.forget()
 
     def forget(self) -> None:
-        self._fit["error_deg"], self._fit["mean_deg"], self._match = 0.0, 0.0, 1.0
-        self.known = _unsurveyed(new_grid(*self._scale, self._own))
+        self._fit, self._match, self._turns = np.zeros(1, Fit.dtype)[0], 1.0, 0
+        grid = new_grid(*self._scale, self._own)
+        self.known = _known(grid, np.zeros_like(grid.looks))
 
     def set_scale(self, reach_m: float, optics: Optics) -> None:
         if (reach_m, optics.cell_m) != self._scale:
-            self._scale = reach_m, optics.cell_m
+            self._scale, self._turns = (reach_m, optics.cell_m), 0
             self._survey(self._moved(), optics)
 
     def take(
@@ -44,29 +55,31 @@ class Memory:
         return by_spoke.take(self.known, self._fit, runs, first, video, spokes, rows.start, shown, optics)
 
     def next_turn(self, spoke: Floats, optics: Optics) -> Shore:
-        grid, kinds, swept = self.known
-        self._own = complex(spoke[NORTH], spoke[EAST])
-        self._match += (_match(grid, kinds) - self._match) / MATCH_TURNS
+        grid, kinds, is_open, swept = self.known
+        self._own, self._turns = complex(spoke[NORTH], spoke[EAST]), self._turns + 1
+        self._match += ((1.0 if is_open else _match(grid, kinds)) - self._match) / MATCH_TURNS
         if self._match < LEAST_MATCH:
             np.minimum(grid.looks, np.maximum(grid.looks // 2, FEWEST_LOOKS), out=grid.looks)
+            self._turns = 0
         learn(grid, self._own, self._scale[0], swept)
+        swept[:] = False
         if centred_corner(self._own / grid.square_m, len(grid.rate)) != grid.corner:
-            grid = self._moved()
-        return Shore(float(spoke[TIME]), self._north_up, self._survey(grid, optics))
+            self._survey(self._moved(), optics)
+        elif self._turns <= SETTLING_TURNS or self._turns % SURVEY_TURNS == 0:
+            self._survey(grid, optics)
+        return Shore(float(spoke[TIME]), self._north_up, _shore_m(self.known, self._own))
 
     def _moved(self) -> Grid:
         grid = new_grid(*self._scale, self._own)
         carry_over(self.known.grid, grid)
         return grid
 
-    def _survey(self, grid: Grid, optics: Optics) -> Floats:
-        kinds, shore_m = find_land(grid, self._own, optics)
-        self.known = Known(grid, kinds, np.zeros(BEARINGS, bool))
-        return shore_m
+    def _survey(self, grid: Grid, optics: Optics) -> None:
+        self.known = _known(grid, find_land(grid, self._own, optics))
 
 
-def _unsurveyed(grid: Grid) -> Known:
-    return Known(grid, np.zeros(grid.rate.shape, np.uint8), np.zeros(BEARINGS, bool))
+def _known(grid: Grid, kinds: Bytes) -> Known:
+    return Known(grid, kinds, bool(kinds.max() < RAIN), np.zeros(BEARINGS, bool))
 
 
 @compiled
@@ -79,3 +92,16 @@ def _match(grid: Grid, kinds: Bytes) -> float:
                 if kinds[row, column] == LAND:
                     shown, expected = shown + (grid.now[row, column] > 0), expected + grid.rate[row, column]
     return shown / expected
+
+
+@compiled
+def _shore_m(known: Known, own: complex) -> Floats:
+    """The range of the nearest land in each degree of bearing."""
+    shore_m, square_m = np.full(BEARINGS, np.inf), known.grid.square_m
+    for bearing in range(0 if known.is_open else BEARINGS):
+        step = cmath.rect(square_m, math.radians(bearing + 0.5))
+        for ring in range(len(known.kinds) // 2 - BLOCK // 2):
+            if known.kinds[square_of(known.grid, own + (ring + 0.5) * step)] == LAND:
+                shore_m[bearing] = ring * square_m
+                break
+    return shore_m

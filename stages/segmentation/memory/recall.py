@@ -13,10 +13,8 @@ from stages.segmentation.memory.spokes import Known
 from stages.segmentation.resolution import Optics
 
 FIXED_RATE, FIXED_LOOKS = 0.7, 4
-RAYS, GAPS = (
-    24,
-    (0.5, 1.5, 2.5, 3.5),
-)  # where a plot's surroundings are sampled, in small echoes from its edge
+# Where a plot's surroundings are sampled, in small echoes from its edge:
+RAYS, GAPS = 16, (0.5, 1.5, 2.5, 3.5)
 RIVAL = 0.7  # of its peak
 # False plots in an area like the plot's own, by the share that is lit:
 PER_ASHORE = 0.8  # of its own place, if that is ashore

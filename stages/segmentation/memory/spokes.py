@@ -33,6 +33,7 @@ class Fit(Row):
 class Known(NamedTuple):
     grid: Grid
     kinds: Bytes  # what each square is
+    is_open: bool  # none is land or rain
     swept: Flags  # the degrees of bearing that this turn has shown
 
 
@@ -77,7 +78,10 @@ def take(
                 if count + run.stop - run.start > len(kept):
                     kept = np.concatenate((kept, np.empty(len(kept) + run.stop, runs.dtype)))
                 _enter(known.grid, run, video[row], own, direction, arc, optics)
-                count = _sift(known, run, video[row], own, direction, optics, kept, count)
+                if known.is_open:
+                    kept[count], count = run, count + 1
+                else:
+                    count = _sift(known, run, video[row], own, direction, optics, kept, count)
         begin = end
     return kept[:count]
 
@@ -151,7 +155,7 @@ def _fit(
     direction = cmath.rect(1.0, math.radians(bearing_deg + fit.error_deg))
     slope_squared = pull = 0.0
     index, step_m = 0, max(2 * grid.square_m, optics.pulse_m / 2)
-    for ring in range(int((len(grid.rate) / 2 - BLOCK) * grid.square_m / step_m)):
+    for ring in range(0 if known.is_open else int((len(grid.rate) / 2 - BLOCK) * grid.square_m / step_m)):
         offset = (ring + 0.5) * step_m * direction
         square = square_of(grid, own + offset)
         if known.kinds[square] >= SHADOW and grid.looks[square]:

@@ -155,6 +155,12 @@ def place_at(imm: Imm, time_s: float) -> complex:
 
 
 @compiled
+def velocity_under_way(imm: Imm) -> complex:
+    """Given that she is not at rest."""
+    return complex(imm.velocity / (imm.probability[STEADY] + imm.probability[TURNING]))
+
+
+@compiled
 def spread_of(imm: Imm, first: int) -> Covariance:
     """The covariance of the PLACE or the VELOCITY, over all modes."""
     total, centre = (0.0, 0.0, 0.0), imm.place if first == PLACE else imm.velocity

@@ -3,11 +3,12 @@
 from stages.compiled import compiled
 from stages.messages import AT_REST, UNDECIDED, UNDER_WAY
 from stages.tactical.tracking import imm, kalman
-from stages.tactical.tracking.imm import REST, Imm
+from stages.tactical.tracking.imm import REST, STEADY, Imm
 from stages.tactical.tracking.kalman import VELOCITY
 from stages.tactical.tracking.parameters import Parameters
 
 TREND_S = 45.0  # by when it must be one or the other; IMO MSC.192(79) asks for a trend within a minute
+UNNOTICED_MPS = 1.5  # while her speed is known no better, a ship under way looks the same as one at rest
 
 
 @compiled
@@ -17,7 +18,8 @@ def judge(motion: int, estimate: Imm, age_s: float, p: Parameters) -> int:
     distance = kalman.mahalanobis_squared(estimate.velocity, imm.spread_of(estimate, VELOCITY))
     if distance > p.under_way_sigmas**2:
         return UNDER_WAY
-    if at_rest > p.at_rest_probability:
+    north, _, east = kalman.block(estimate.covariance[STEADY], VELOCITY)
+    if at_rest > p.at_rest_probability and max(north, east) < UNNOTICED_MPS**2:
         return AT_REST
     if motion == UNDECIDED and age_s > TREND_S:
         return AT_REST if at_rest > 0.5 else UNDER_WAY

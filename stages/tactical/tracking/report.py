@@ -66,7 +66,7 @@ def _describe(tracks: Table, own: Motion, grounded: bool, north_up: bool, headin
         if north_up:
             row[2], row[3] = (place.real, place.imag) if grounded else (offset.real, offset.imag)
         if track.motion != UNDECIDED:
-            velocity = 0j if track.motion == AT_REST else track.imm.velocity
+            velocity = 0j if track.motion == AT_REST else imm.velocity_under_way(track.imm)
             if grounded:
                 row[4], row[5] = _polar(velocity, 0.0)
             row[6], row[7] = _polar(velocity - own_velocity, up_deg)

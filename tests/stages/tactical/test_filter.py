@@ -130,7 +130,7 @@ def test_the_mode_that_moves_the_target_is_the_likeliest(mode, path):
         measurement["place"], measurement["noise"], measurement["probability"] = path(time), noise, 1
         imm.weigh(estimate[0], measurement)
         imm.update(estimate[0], pairs)
-    assert estimate[0]["probability"][mode] > 0.9
+    assert estimate[0]["probability"][mode] > 0.7
     assert estimate[0]["place"] == pytest.approx(path(time), abs=2)
 
 

@@ -167,7 +167,7 @@ def test_1_sensor_errors(rpm):
         {60: (11, 1.5, 1, 1), 180: (3, 0.8, 3, 0.8, 0.3, 0.5)},
         {60: (11, 1.5, 1, 1), 180: (3, 0.8, 2.5, 0.8, 0.4, 0.5)},
     ]
-    scenario, runs, over = Scenario(Own(0, 20 * KNOT), targets, (60, 180)), 20, {}
+    scenario, runs, over = Scenario(Own(0, 20 * KNOT), targets, (60, 180)), 100, {}
     for seed in range(runs):
         tracks = scenario.held(scenario.run(rpm, seed, errors=True))
         for target, track, limit in zip(targets, tracks, limits, strict=True):

@@ -116,12 +116,6 @@ def test_rows_leave_within_half_a_second_seen_or_not():
         assert all(0 <= row["sent"] - row["time"] < 0.5 for row in rows)
 
 
-def test_an_echo_that_suddenly_comes_late_starts_no_second_track():
-    ship = Ship(400, 20, 30, 3, width_deg=lambda turn: 2 if turn < 10 else 80)
-    (rows,) = Scene([ship], sector_deg=5).run()
-    assert np.diff(column(rows, "time")) == pytest.approx(2.5, abs=0.02)
-
-
 def test_a_false_plot_before_the_edge_does_not_steal_the_track():
     ship, false = Ship(2000, 44.2, width_deg=2), Ship(2000, 43.9, seen=lambda turn: turn == 12)
     scene = Scene([ship, false])

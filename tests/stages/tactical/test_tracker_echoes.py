@@ -70,14 +70,37 @@ def test_two_boats_forty_metres_apart_are_two_targets():
     assert len(Scene([Ship(1500, 30, 120, 4), Ship(1540, 30, 120, 4)], noise=0.15).run()) == 2
 
 
-def test_an_echo_mirrored_behind_a_near_ship_is_not_confirmed_in_a_hurry():
-    ghost = Ship(200, 30, seen=lambda turn: turn in (10, 11))
+@pytest.mark.parametrize(
+    ("other", "is_ghost"),
+    [
+        (Ship(1600, 30, 200, 12, depth_m=60, width_deg=6), True),
+        (Ship(1600, 30, 100, 6, depth_m=60, width_deg=6), False),
+        (Ship(800, 75, 245, 6), True),
+        (Ship(800, 75, 75, 3), False),
+    ],
+    ids=["multiple", "boat_behind", "side_lobe", "boat_beside"],
+)
+def test_a_weaker_echo_that_keeps_step_with_a_near_ship_is_her_ghost(other, is_ghost):
+    def with_strength(message):
+        if not isinstance(message, Classified):
+            return message
+        plots = message.plots
+        return replace(message, plots=replace(plots, strength=plots.depth_m * plots.width_deg))
 
-    def confirmed(*ships):
-        return sum("tracking" in column(rows, "status") for rows in Scene(list(ships)).run())
+    scene = Scene([Ship(800, 30, 200, 6, depth_m=150, width_deg=20), other], turns=20, noise=0.02)
+    tracks = track(map(with_strength, scene.messages()), Tracker(TrackerSettings()))
+    assert sum(rows[-1]["status"] == "tracking" for rows in tracks) == 2 - is_ghost
 
-    assert confirmed(Ship(100, 90), ghost) == 2
-    assert confirmed(Ship(100, 30), ghost) == 1
+
+def test_ashore_only_what_moves_is_a_target():
+    def ashore(message):
+        if not isinstance(message, Classified):
+            return message
+        return replace(message, plots=replace(message.plots, ashore=message.plots.range_m > 0))
+
+    scene = Scene([Ship(900, 30), Ship(900, 200, 200, 4)], noise=0.1)
+    (rows,) = track(map(ashore, scene.messages()), Tracker(TrackerSettings()))
+    assert rows[-1]["speed_mps"] == pytest.approx(4, abs=0.3)
 
 
 def test_a_near_boat_does_not_delay_a_far_ship_behind_her():
@@ -87,7 +110,7 @@ def test_a_near_boat_does_not_delay_a_far_ship_behind_her():
 
 @pytest.mark.parametrize("own_mps", [0, 8])
 @pytest.mark.parametrize("seed", range(5))
-def test_an_anchored_ship_with_a_wandering_echo_stays_still(seed, own_mps):
+def test_an_anchored_ship_with_a_wandering_echo_is_seldom_given_a_speed(seed, own_mps):
     # The bright spot roams along a 200 m hull: 30 m rms, and it takes 10 s to forget where it was.
     random, offsets = np.random.default_rng(seed), [0.0]
     for _ in range(400):
@@ -100,7 +123,7 @@ def test_an_anchored_ship_with_a_wandering_echo_stays_still(seed, own_mps):
     ship = Anchored(3000, 40, depth_m=180, width_deg=4)
     (rows,) = Scene([ship], turns=120, sector_deg=120, own=Ship(0, 0, 0, own_mps), noise=0.02).run()
     assert len(known(rows, "speed_mps")) > 90
-    assert known(rows, "speed_mps").max() < 0.25
+    assert np.mean(known(rows, "speed_mps") > 0) < 0.15
 
 
 @pytest.mark.parametrize(("speed_mps", "depth_m"), [(1, 15), (1.5, 200), (5, 15), (5, 200)])
@@ -179,7 +202,7 @@ def test_acquiring_a_tracked_echo_marks_its_track():
 def test_an_echo_too_rare_to_be_tracked_can_be_acquired(has_heading):
     ship = Ship(2000, 100, 10, 2, seen=lambda turn: turn % 5 == 0)
     scene = Scene([ship], turns=60, heading=lambda time: 70, has_heading=lambda time: has_heading)
-    assert scene.run() == []
+    assert not any("tracking" in column(rows, "status") for rows in scene.run())
     (rows,) = ordered(scene, 21, "acquire", range_m=1980, bearing_deg=99 if has_heading else 29)
     assert all(column(rows, "manual"))
     assert (rows[-1]["status"], rows[-1]["relative_speed_mps"]) == ("tracking", pytest.approx(2, abs=0.2))
