@@ -26,7 +26,9 @@ def test_an_island_raises_one_shore_alarm_and_only_if_she_heads_onto_it(own, sta
     scene = Scene(own=own, land=(Land(2200, 0, 700),), seed=3)
     messages = through_the_chain(partial(Simulation, scene, RADAR, 60))
     assert only(sapri.Shore, messages)[-1].range_m.min() < 2200
-    assert [alarm.state for alarm in only(sapri.Alarm, messages) if alarm.kind == "shore"] == states
+    assert [(alarm.kind, alarm.state) for alarm in only(sapri.Alarm, messages)] == [
+        ("shore", s) for s in states
+    ]
 
 
 @pytest.mark.parametrize(
@@ -40,6 +42,20 @@ def test_a_poor_sensor_costs_no_alarm_and_no_track(data, tmp_path, name, cpa_m, 
     assert alarm.kind == "cpa"
     assert alarm.time_s - only(sapri.OwnShip, messages)[0].time_s < 60
     assert len({row["id"] for each in only(sapri.Targets, messages) for row in target_rows(each)}) == echoes
+
+
+def test_a_boat_in_a_shower_raises_the_only_alarm_in_time(data):
+    messages = list(sapri.replay(data / "faults" / "boat-in-shower.pcap.gz"))
+    (alarm,) = only(sapri.Alarm, messages)
+    assert alarm.kind == "cpa"
+    assert alarm.time_s - only(sapri.OwnShip, messages)[0].time_s < 188 - 60
+
+
+def test_a_tanker_in_company_alarms_in_time_and_to_the_end(data):
+    messages = list(sapri.replay(data / "faults" / "tanker-in-company.pcap.gz"))
+    first, *later = only(sapri.Alarm, messages)
+    assert first.time_s - only(sapri.OwnShip, messages)[0].time_s < 60
+    assert first.key not in {alarm.key for alarm in later}
 
 
 def test_swinging_at_anchor_raises_nothing(data):

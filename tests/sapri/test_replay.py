@@ -41,7 +41,8 @@ def test_every_stage_has_its_own_process_and_nothing_is_dropped(replayed):
     assert all(stage["busy_s"] > 0 for stage in summary["stages"].values())
     assert (summary["spokes"], summary["turns"], summary["dropped"]) == (6528, 2, 0)
     assert summary["data_s"] == pytest.approx(6.4, abs=0.2)
-    assert summary["plots"] == len(read_lines(plots)) <= 1000
+    assert summary["plots"] == len(read_lines(plots))
+    assert sum(not plot["ashore"] for plot in read_lines(plots)) <= 1000
 
 
 def test_plots_lie_on_the_vessels_that_ais_reports(halo, replayed):

@@ -3,7 +3,7 @@ import os
 import signal
 import socket
 import threading
-from itertools import takewhile
+from itertools import islice, takewhile
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -37,6 +37,7 @@ def test_the_demo_heals_and_reuses_no_target_number(notices):
         threading.Thread(target=demo.stderr.read, daemon=True).start()
         tracks = (row for row in map(json.loads, demo.stdout) if row["has_track"])
         first = next(row for row in tracks if row["status"] == "tracking")["id"]
+        next(row for row in islice(tracks, 60, None))  # by now the stage has reported its targets
         pid = status_when(notices, lambda status: status["stages"])["stages"]["tactical"]["pid"]
         os.kill(pid, signal.SIGKILL)
         ended = list(takewhile(lambda row: row["id"] < 5000, tracks))

@@ -29,7 +29,7 @@ def test_a_broken_shore_is_land_and_a_boat_before_it_is_not():
     plots, _ = run(frames(np.tile(video, (3, 1))))
     assert plots.land.any()
     plots = plots[plots.time_s > 2 * 2.5]
-    assert len(near(plots, *at(2935, 243.5 * STEP_DEG), 10)) == len(plots) == 1
+    assert len(near(plots, *at(2935, 243.5 * STEP_DEG), 10)) == (~plots.ashore).sum() == 1
 
 
 @pytest.mark.parametrize("style", ["linear", "logarithmic", "thresholded"])

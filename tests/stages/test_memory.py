@@ -67,7 +67,8 @@ def test_the_memory_outlives_a_change_of_range():
     longer = np.pad(video[6:, :, ::2], ((0, 0), (0, 0), (0, 256))).reshape(-1, 512)
     plots, _ = run([*stream(video[:6]), *frames(longer, first=6 * SPOKES, cell_m=2 * CELL_M)])
     assert plots.land.any()
-    assert not len(after(plots, 2))
+    assert after(plots, 2).ashore.all()
+    assert (after(plots, 2).depth_m <= 48).all()
 
 
 def test_land_stays_put_while_own_ship_sails():
@@ -90,8 +91,9 @@ def test_land_that_has_jumped_is_soon_learned_afresh():
     video = coast(60)
     video[48:] = np.roll(video[48:], 400, axis=1)
     plots, _ = run(stream(video))
-    assert len(after(plots, 48))
-    assert not len(after(plots, 55))
+    assert after(plots, 48).land.any()
+    assert after(plots, 55).ashore.all()
+    assert not after(plots, 55).land.any()
 
 
 def test_another_compass_starts_the_memory_afresh():
@@ -139,3 +141,17 @@ def test_a_ship_whose_side_lobes_draw_an_arc_keeps_a_plot():
     echoes = [out for frame in stream(video[None]) for out in stage.process(frame) if isinstance(out, Echoes)]
     afloat = np.concatenate([each.plots.angle_deg[~each.plots.land] for each in echoes])
     assert afloat == pytest.approx([199.5 * STEP_DEG], abs=0.5)
+
+
+@pytest.mark.parametrize("event", ["shorter_range", "gap_in_the_heading"])
+def test_a_slow_boat_along_the_shore_is_not_learned_as_land_after(event):
+    video = coast(48)
+    for turn in range(36, 48):
+        video[turn, 150 + turn : 160 + turn, 240:250] = 255
+
+    def heading(time_s):
+        return np.where((event == "gap_in_the_heading") & (abs(time_s - 35.7 * TURN_S) < 0.3), np.nan, 0)
+
+    later = video[24:, :, :280] if event == "shorter_range" else video[24:]
+    plots = after(run([*stream(video[:24]), *stream(later, first=24 * SPOKES, heading=heading)])[0], 36)
+    assert ((abs(plots.range_m - 244.5 * CELL_M) < 10) & (plots.width_deg > 3)).sum() == 12

@@ -183,7 +183,7 @@ def test_land_all_round_holds_no_plot_back_and_grows_no_memory():
     for turn in range(12):
         boats = 0
         for frame in frames(video, first=turn * SPOKES):
-            for echoes in stage.process(frame):
+            for echoes in (out for out in stage.process(frame) if not isinstance(out, Shore)):
                 assert (frame.time_s[-1] - echoes.plots.time_s < 2.5 * (WIDEST_LAND_DEG + 45) / 360).all()
                 assert (echoes.plots.land == (echoes.plots.range_m > 3000)).all()
                 boats += np.count_nonzero(~echoes.plots.land)

@@ -109,11 +109,11 @@ def _sea_reach(grid: Grid, own: complex) -> Floats:
 def _learn_block(grid: Grid, top: int, left: int, own: complex, near: float, far: float) -> None:
     """Only the squares from `near` to `far` were seen."""
     block, highest = (top // BLOCK, left // BLOCK), np.float32(0)
-    is_active = grid.active[block]
-    if (
-        not is_active
-        and min(grid.looks[top, left], grid.looks[top + BLOCK - 1, left + BLOCK - 1]) == MEMORY_TURNS
-    ):
+    is_active, corners = (
+        grid.active[block],
+        (grid.looks[top, left], grid.looks[top + BLOCK - 1, left + BLOCK - 1]),
+    )
+    if not is_active and min(corners) == MEMORY_TURNS:
         return
     for row in range(np.uint64(top), np.uint64(top + BLOCK)):
         for column in range(np.uint64(left), np.uint64(left + BLOCK)):

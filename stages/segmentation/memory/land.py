@@ -24,7 +24,7 @@ BRIGHTER = 1.8  # times a mean brightness, to stand out from it
 # A boat that touches nothing stays afloat in any region. Unlike a speck of land, she is short but strong.
 BOAT_M, BOAT_ECHOES = 20.0, 2.0  # the latter is her area, in small echoes
 # How large a strong point is drawn. Beyond 1 km, side lobes narrow with the square of the range.
-POINT_DEG, POINT_PULSES, LOBES_DEG = 8.0, 3.0, 40.0
+POINT_DEG, POINT_PULSES, LOBES_DEG = 10.0, 3.0, 40.0
 MOLE_M, SHADOW_PER_LAND, COAST_GAP_DEG = 70.0, 6.0, 16
 MARGIN_M = 4.0
 
@@ -99,7 +99,9 @@ def _sizes(places: Places, labels: Integers, optics: Optics) -> tuple[Floats, Fl
     span_m = np.maximum(span_m - np.radians(point_deg) * range_m, 0)
     middle = (depth_m**2 + span_m**2) / 2
     apart = np.hypot((depth_m**2 - span_m**2) / 2, slant * depth_m * span_m)
-    return np.sqrt(middle + apart), np.sqrt(np.maximum(middle - apart, 0))
+    # A small island that passes for a ship is still a target, but a ship that passes for land is lost.
+    doubt_m = math.radians(optics.beam_deg) * range_m
+    return np.sqrt(middle + apart), np.sqrt(np.maximum(middle - apart, 0)) - doubt_m
 
 
 @compiled

@@ -37,6 +37,7 @@ class Memory:
 
     def forget(self) -> None:
         self._fit, self._match, self._turns = np.zeros(1, Fit.dtype)[0], 1.0, 0
+        self._aside: Grid | None = None  # the map of the ground, while there is no heading
         grid = new_grid(*self._scale, self._own)
         self.known = _known(grid, np.zeros_like(grid.looks))
 
@@ -50,14 +51,20 @@ class Memory:
     ) -> Runs:
         """The runs from `first` on lie in these rows. Returns all the runs, less the land in those."""
         if math.isnan(spokes[HEADING, rows.start]) == self._north_up:
-            self._north_up = not self._north_up
+            self._north_up, known, aside = not self._north_up, self.known, self._aside
+            self._own = complex(spokes[NORTH, rows.start], spokes[EAST, rows.start])
             self.forget()
+            if not self._north_up:
+                self._aside = known.grid
+            elif aside:
+                carry_over(aside, self.known.grid)
+                self._survey(self.known.grid, optics)
         return by_spoke.take(self.known, self._fit, runs, first, video, spokes, rows.start, shown, optics)
 
     def next_turn(self, spoke: Floats, optics: Optics) -> Shore:
-        grid, kinds, is_open, swept = self.known
+        grid, swept = self.known.grid, self.known.swept
         self._own, self._turns = complex(spoke[NORTH], spoke[EAST]), self._turns + 1
-        self._match += ((1.0 if is_open else _match(grid, kinds)) - self._match) / MATCH_TURNS
+        self._match += (_match(self.known, self._own, self._scale[0]) - self._match) / MATCH_TURNS
         if self._match < LEAST_MATCH:
             np.minimum(grid.looks, np.maximum(grid.looks // 2, FEWEST_LOOKS), out=grid.looks)
             self._turns = 0
@@ -83,13 +90,17 @@ def _known(grid: Grid, kinds: Bytes) -> Known:
 
 
 @compiled
-def _match(grid: Grid, kinds: Bytes) -> float:
-    """How much of the land has shown in this turn, as a share of what was expected."""
-    shown = expected = 1.0
+def _match(known: Known, own: complex, reach_m: float) -> float:
+    """How much of the land in view has shown in this turn, as a share of what was expected."""
+    grid, shown, expected = known.grid, 1.0, 1.0
     for top, left in np.argwhere(grid.active):
+        offset = (grid.corner + BLOCK * complex(top + 0.5, left + 0.5)) * grid.square_m - own
+        is_swept = known.swept[int(math.degrees(cmath.phase(offset)) + 360) % BEARINGS]
+        if known.is_open or not is_swept or abs(offset) > reach_m - BLOCK * grid.square_m:
+            continue
         for row in range(top * BLOCK, (top + 1) * BLOCK, 2):
             for column in range(left * BLOCK, (left + 1) * BLOCK, 2):
-                if kinds[row, column] == LAND:
+                if known.kinds[row, column] == LAND:
                     shown, expected = shown + (grid.now[row, column] > 0), expected + grid.rate[row, column]
     return shown / expected
 

@@ -130,7 +130,7 @@ def _sift(
         rate = grid.rate[square]
         shows = (
             known.kinds[square] < RAIN
-            or rate < USUAL_RATE
+            or (rate < USUAL_RATE and grid.looks[square] > 0)
             or 255 * spoke[cell] * rate > BRIGHTER * grid.level[square] * optics.full_scale
         )
         if shows and not before:

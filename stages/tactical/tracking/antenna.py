@@ -13,6 +13,7 @@ from stages.messages import Sweep
 from stages.navigation import Motion
 
 SLOWEST_PERIOD_S = 3.0  # assumed until the period is measured
+JITTER_TURNS = 0.06  # a longer step back is a jump forward
 TIMED_TURNS = 0.1  # spokes of one packet share a time, so shorter arcs cannot be timed
 
 
@@ -30,6 +31,11 @@ class Antenna:
         self._timed = sweep.time_s, self.phase
         self._periods: deque[float] = deque(maxlen=5)
 
+    @property
+    def turned_s(self) -> float:
+        """When it was last seen to turn."""
+        return self._timed[0]
+
     def beam(self, whole_scan: bool) -> Beam:
         period_s = median_low(self._periods) if self._periods else SLOWEST_PERIOD_S
         return Beam(float(self.sweep.time_s), float(self.phase), period_s, whole_scan)
@@ -37,7 +43,7 @@ class Antenna:
     def advance(self, sweep: Sweep, heading_deg: float) -> float:
         """Returns the turns that the beam has swept from the bow."""
         swept = sweep.turns - self.sweep.turns
-        if not 0 <= swept < 2:  # whole turns that nobody saw are not misses
+        if not -JITTER_TURNS <= swept < 2:  # whole turns that nobody saw are not misses
             swept = 1 + swept % 1
         self.phase += swept + ((heading_deg - self._heading_deg) / 360 + 0.5) % 1 - 0.5
         if (arc := self.phase - self._timed[1]) >= TIMED_TURNS:

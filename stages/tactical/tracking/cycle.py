@@ -137,6 +137,11 @@ def _update(
         track.passed, track.predicted = track.due, False
         if merged >= 0:
             imm.update(track.imm, pairs[merged : merged + 1])
+            existence.update(
+                track.existence,
+                max(pairs[merged].measurement.probability, existence.detection(track.existence, p)),
+                p,
+            )
             track.merged = 1 if pairs[merged].measurement.probability else track.merged + 1
             plots[pairs[merged].plot].explained = plots[pairs[merged].plot].taken = 1.0
         else:

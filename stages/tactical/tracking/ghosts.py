@@ -16,7 +16,7 @@ from stages.tactical.tracking.track import Track
 
 NARROWEST_M, SLOWEST_MPS = 30.0, 1.0  # of the ship's echo. With no relative motion, a buoy keeps step too
 DEPTHS = 0.8  # of her echo: how far from her range a ghost may lie
-LOBE_WIDTHS, LOBE_SHARE, LOBE_RANGE_M = 10.0, 0.33, 3000.0  # the share is of her strength
+LOBE_WIDTHS, LOBE_DEG, LOBE_SHARE, LOBE_RANGE_M = 10.0, 60.0, 0.33, 3000.0  # the share is of her strength
 MULTIPLES, MULTIPLE_WIDTHS, MULTIPLE_SHARE, MULTIPLE_DEG = 6, 0.7, 0.8, 8.0  # a narrower echo has none
 SIGMAS, ERROR_MPS = 2.5, 0.3
 
@@ -46,7 +46,10 @@ def _is_hers(track: Track, ship: Track, own: Motion) -> bool:
     spread = kalman.summed(spread, (1.0, 0.0, 1.0), ERROR_MPS**2)
     if multiple == 1:
         is_weak = track.echo.log_strength < ship.echo.log_strength + math.log(LOBE_SHARE)
-        fits, sight = is_weak and off < LOBE_WIDTHS * width and her_range_m < LOBE_RANGE_M, offset / range_m
+        fits, sight = (
+            is_weak and off < min(LOBE_WIDTHS * width, math.radians(LOBE_DEG)) and her_range_m < LOBE_RANGE_M,
+            offset / range_m,
+        )
         apart = (run * sight.conjugate()).real - (her_run * hers.conjugate()).real / her_range_m
         distance = apart**2 / kalman.variance_along(spread, sight)
     else:

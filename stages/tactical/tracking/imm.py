@@ -63,10 +63,10 @@ def start(
 def predict(imm: Imm, time_s: float, hull_m: float, wander: Covariance, p: Parameters, before: Imm) -> None:
     """Mix the modes, and carry each forward. `before` is a copy of `imm`."""
     elapsed_s, agility = max(time_s - imm.time_s, 0.0), 1 / (1 + hull_m / p.ship_m)
-    starts = 1 - math.exp(-elapsed_s / p.rest_s)
+    starts = 1 - math.exp(-elapsed_s * agility / p.rest_s)
     turns = 1 - math.exp(-elapsed_s * agility / p.leg_s)
     steadies = 1 - math.exp(-elapsed_s / p.turn_s)
-    stops = min(elapsed_s / p.stop_s * _slowness(imm, STEADY, p), 1 - turns)
+    stops = min(elapsed_s * agility / p.stop_s * _slowness(imm, STEADY, p), 1 - turns)
     transitions = (
         (1 - starts, starts * (1 - turns), starts * turns),
         (stops, 1 - stops - turns, turns),

@@ -21,6 +21,4 @@ def judge(motion: int, estimate: Imm, age_s: float, p: Parameters) -> int:
     north, _, east = kalman.block(estimate.covariance[STEADY], VELOCITY)
     if at_rest > p.at_rest_probability and max(north, east) < UNNOTICED_MPS**2:
         return AT_REST
-    if motion == UNDECIDED and age_s > TREND_S:
-        return AT_REST if at_rest > 0.5 else UNDER_WAY
-    return motion
+    return AT_REST if motion == UNDECIDED and age_s > TREND_S else motion

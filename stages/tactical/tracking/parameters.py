@@ -12,10 +12,10 @@ class Parameters(NamedTuple):
     turning_noise: float = 1.5  # m/s^1.5
     swerve: float = 0.46  # rad/s^0.5: more noise across the course, in proportion to speed
     ship_m: float = 43.0  # a hull this long manoeuvres half as hard and half as often as a boat
-    rest_s: float = 340.0  # mean time at rest
+    rest_s: float = 300.0  # mean time at rest
     leg_s: float = 800.0  # on a steady course
     turn_s: float = 38.0  # in a turn
-    stop_s: float = 20.0  # and all but stopped
+    stop_s: float = 14.0  # and all but stopped
     creep_mps: float = 0.37  # the speed at which a target starts and stops
     first_mps: float = 7.2  # r.m.s. of each part of a new target's velocity
 
@@ -25,8 +25,8 @@ class Parameters(NamedTuple):
     error_per_depth: float = 0.1
     error_per_breadth: float = 0.06
     error_per_growth: float = 0.19  # an echo that gains or sheds a part moves its centre
-    wander_per_noise: float = 0.44
-    wander_s: float = 4.6  # the time in which the wander is forgotten
+    wander_per_noise: float = 0.35
+    wander_s: float = 9.0  # the time in which the wander is forgotten
     strength_spread: float = 1.4  # natural logarithm
 
     # Existence. Probabilities are by the turn.
@@ -42,5 +42,5 @@ class Parameters(NamedTuple):
     ending: float = 0.056
 
     # Motion state.
-    under_way_sigmas: float = 2.5
+    under_way_sigmas: float = 2.8
     at_rest_probability: float = 0.82

@@ -11,12 +11,13 @@ import numpy as np
 
 from stages.common.rows import Table
 from stages.geometry import signed_deg
-from stages.messages import AT_REST, UNDER_WAY, Floats, HeadingStep, OwnShip, Plots, Sweep
+from stages.messages import AT_REST, UNDER_WAY, Flags, Floats, HeadingStep, OwnShip, Plots, Sweep
 from stages.navigation import DeadReckoning, Motion
 from stages.tactical.tracking import imm
 from stages.tactical.tracking.imm import REST, STEADY
 from stages.tactical.tracking.kalman import PLACE, VELOCITY
 
+OVERTAKEN_S = 10.0
 UNNOTICED_MPS = 0.3  # a smaller change in own ship's velocity leaves what is at rest at rest
 
 
@@ -46,7 +47,7 @@ class Plane:
         own = self._navigation.motion(sweep.time_s) if north_up else None
         self.own = own or old
         if north_up:
-            heading_deg = sweep.heading_deg + self._step.step_deg * (sweep.time_s <= self._step.time_s)
+            heading_deg = sweep.heading_deg + self._step.step_deg * self._precedes_step(sweep.time_s)
             angle_deg = 0.0 if self.north_up else signed_deg(heading_deg - self.heading_deg)
             if angle_deg or (own and not (self.grounded and self._is_continuous)):
                 turn_deg_s = angle_deg / max(sweep.time_s - self._heading_s, 1)
@@ -56,10 +57,14 @@ class Plane:
         return angle_deg
 
     def bearings_deg(self, plots: Plots) -> Floats:
-        heading_deg = plots.heading_deg + self._step.step_deg * (plots.time_s <= self._step.time_s)
+        heading_deg = plots.heading_deg + self._step.step_deg * self._precedes_step(plots.time_s)
         return plots.angle_deg + np.where(
             np.isnan(heading_deg) | (not self.north_up), self.heading_deg, heading_deg
         )
+
+    def _precedes_step(self, time_s: Floats | float) -> Flags | bool:
+        """A step overtakes the spokes that were read with the old compass."""
+        return (self._step.time_s - OVERTAKEN_S < time_s) & (time_s <= self._step.time_s)
 
 
 def _carry_over(tracks: Table, old: Motion, new: Motion, angle_deg: float, turn_deg_s: float = 0.0) -> None:

@@ -186,16 +186,17 @@ class Tracker(Stage):
         return [report(tracks, self._plane, self._classes)] if len(tracks) else []
 
     def _check_clock(self, time_s: float) -> list[Message]:
-        """Give up every track, at its last position, if the video has broken off."""
+        """Give up every track, at its last position, if the video has broken off or the antenna stopped."""
         if self._antenna is None:
             return []
         last_s = self._antenna.sweep.time_s
-        if -LONGEST_STEP_BACK_S <= time_s - last_s <= LONGEST_PAUSE_S:
+        if last_s - LONGEST_STEP_BACK_S <= time_s <= self._antenna.turned_s + LONGEST_PAUSE_S:
             return []
         pending = self.finish()
         lost = self._tracks[self._tracks["id"] > 0]
         lost["status"], lost["due_s"] = LOST, last_s
         self._tally["tracks"], self._waiting, self._antenna = 0, self._waiting[:0], None
+        self._strays = Strays()
         return [*pending, *self._report(lost)]
 
     def _use_classes(self, classes: tuple[str, ...]) -> None:

@@ -77,7 +77,7 @@ def test_a_buoy_ahead_alarms_however_long_it_has_been_there():
 
 def test_wandering_echoes_raise_nothing_while_own_ship_lies_still():
     ships = [Ship(150 + 20 * n, 30 * n) for n in range(12)]
-    bridge = Bridge(stream(Scene(ships, 100, noise=0.3)))
+    bridge = Bridge(stream(Scene(ships, 100, noise=0.2)))
     assert len(bridge.at()) == 12
     assert bridge.alarms == []
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pipeline.messages import Command, Tick
-from stages.messages import Classified, OwnShip, Targets
+from stages.messages import Classified, HeadingStep, OwnShip, Targets
 from stages.settings import TrackerSettings
 from stages.tactical.tracking.stage import Tracker
 from tests.stages.tactical.scene import EPOCH, Scene, Ship, polar, scan, track
@@ -246,7 +246,7 @@ def test_losing_and_gaining_a_sensor_gives_no_false_speed(sensor, start_s):
     assert None in column(rows[8:], "speed_mps")
     assert rows[-1]["speed_mps"] is not None
     assert known(rows, "speed_mps").max() < 0.5
-    assert known(rows, "relative_speed_mps") == pytest.approx(10, abs=0.5)
+    assert known(rows, "relative_speed_mps")[2:] == pytest.approx(10, abs=0.5)
 
 
 def test_a_jump_in_the_fixes_moves_no_target():
@@ -267,7 +267,7 @@ def test_lost_video_keeps_the_tracks(gap_s):
     assert len(tracks) == len(ships)
     for rows in tracks:
         assert np.diff(column(rows, "time")).min() > 2
-        assert known(rows, "speed_mps") == pytest.approx(8, abs=0.5)
+        assert known(rows, "speed_mps")[2:] == pytest.approx(8, abs=0.5)
 
 
 @pytest.mark.parametrize("step_s", [3600, -3600])
@@ -322,3 +322,28 @@ def test_at_capacity_the_nearest_are_tracked():
     )
     assert sorted(rows[-1]["range_m"] for rows in tracks) == [500, 700]
     assert tracker.counters()["plots_over_capacity"] == 9
+
+
+def test_a_stopped_antenna_loses_its_tracks():
+    messages = list(Scene([Ship(900, 10)], turns=8).messages())
+    last = messages[-1]
+    messages += [
+        replace(last, sweep=replace(last.sweep, time_s=last.sweep.time_s + step)) for step in range(70)
+    ]
+    (rows,) = track(messages, Tracker(TrackerSettings()))
+    assert rows[-1]["status"] == "lost"
+
+
+def test_an_antenna_that_jitters_back_has_missed_nothing():
+    messages = list(Scene([Ship(900, 10)], turns=8).messages())
+    last = messages[-1]
+    messages.append(replace(last, sweep=replace(last.sweep, turns=last.sweep.turns - 0.002)))
+    (rows,) = track(messages, Tracker(TrackerSettings()))
+    assert not any(column(rows, "coasting"))
+
+
+def test_a_change_of_compass_is_not_applied_again_when_the_clock_steps_back():
+    later = [scan(number, EPOCH - 3600 + number, [500], [30]) for number in range(1, 9)]
+    messages = [scan(0, EPOCH, [], []), HeadingStep(EPOCH, 10), *later]
+    (rows,) = track(messages, Tracker(TrackerSettings()))
+    assert rows[-1]["bearing_deg"] == pytest.approx(30)

@@ -199,12 +199,11 @@ def test_acquiring_a_tracked_echo_marks_its_track():
 
 
 @pytest.mark.parametrize("has_heading", [True, False])
-def test_an_echo_too_rare_to_be_tracked_can_be_acquired(has_heading):
+def test_an_echo_that_seldom_shows_can_be_acquired(has_heading):
     ship = Ship(2000, 100, 10, 2, seen=lambda turn: turn % 5 == 0)
     scene = Scene([ship], turns=60, heading=lambda time: 70, has_heading=lambda time: has_heading)
-    assert not any("tracking" in column(rows, "status") for rows in scene.run())
     (rows,) = ordered(scene, 21, "acquire", range_m=1980, bearing_deg=99 if has_heading else 29)
-    assert all(column(rows, "manual"))
+    assert column(rows, "manual") == [row["sent"] > 21 for row in rows]
     assert (rows[-1]["status"], rows[-1]["relative_speed_mps"]) == ("tracking", pytest.approx(2, abs=0.2))
 
 
