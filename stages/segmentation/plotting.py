@@ -54,7 +54,10 @@ class Plotter:
         columns, spacing = locate(blobs, spokes, optics.start_m, optics.cell_m)
         time_s, range_m, angle_deg, heading_deg, depth_m, width_deg, bearing_deg = columns[:7]
         fixed, ashore, clutter = recall(self.memory.known, columns, extents["peak"].copy(), optics)
-        ashore |= blobs.box[:, 3] >= video.shape[1]  # cut off by the end of the video, it may be land
+        # The end of the video moves with own ship, and so seems the land that it cuts.
+        is_cut = blobs.box[:, 3] >= video.shape[1]
+        extents["cut"] |= is_cut & ashore
+        ashore |= is_cut
         land, clipped, bang, length, doppler, strength = _describe(
             extents, ashore, blobs.box, columns, len(video), optics, self._resolution.votes, reach_m
         )

@@ -49,7 +49,7 @@ def _judge(grid: Grid, rows: Integers, columns: Integers, own: complex, optics: 
     is_boat = (length_m < BOAT_M)[pieces] & (
         np.bincount(pieces)[pieces] * grid.square_m**2 > BOAT_ECHOES * small_m2
     )
-    if (gap := round(GAP_M / grid.square_m)) > 1:
+    if (gap := round(max(GAP_M, optics.pulse_m) / grid.square_m)) > 1:
         regions = _regions(rows, columns, gap)
         length_m, breadth_m = _sizes(offsets, regions, optics)
     is_large, level = (
