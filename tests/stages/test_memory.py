@@ -68,7 +68,7 @@ def test_the_memory_outlives_a_change_of_range():
     plots, _ = run([*stream(video[:6]), *frames(longer, first=6 * SPOKES, cell_m=2 * CELL_M)])
     assert plots.land.any()
     assert after(plots, 2).ashore.all()
-    assert (after(plots, 2).depth_m <= 48).all()
+    assert (after(plots, 2).strength < 60).all()  # slivers of its edge
 
 
 def test_land_stays_put_while_own_ship_sails():

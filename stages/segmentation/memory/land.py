@@ -25,6 +25,7 @@ BRIGHTER = 1.8  # times a mean brightness, to stand out from it
 BOAT_M, BOAT_ECHOES = 20.0, 2.0  # the latter is her area, in small echoes
 # How large a strong point is drawn. Beyond 1 km, side lobes narrow with the square of the range.
 POINT_DEG, POINT_PULSES, LOBES_DEG = 10.0, 3.0, 40.0
+SOLID = 0.85  # the share of its rectangle that such an echo fills, unless it is a thin arc. Land is ragged
 MOLE_M, SHADOW_PER_LAND, COAST_GAP_DEG = 70.0, 6.0, 16
 MARGIN_M = 4.0
 
@@ -44,14 +45,14 @@ def _judge(grid: Grid, rows: Integers, columns: Integers, own: complex, optics: 
     """What these lasting squares are, by the size and the steadiness of their region."""
     offsets = (grid.corner + (rows + 0.5) + 1j * (columns + 0.5)) * grid.square_m - own
     regions = pieces = _regions(rows, columns, 1)
-    length_m, breadth_m = _sizes(offsets, pieces, optics)
+    length_m, breadth_m = _sizes(offsets, pieces, grid.square_m, optics)
     small_m2 = optics.pulse_m * math.radians(optics.beam_deg) * abs(offsets)
     is_boat = (length_m < BOAT_M)[pieces] & (
         np.bincount(pieces)[pieces] * grid.square_m**2 > BOAT_ECHOES * small_m2
     )
     if (gap := round(max(GAP_M, optics.pulse_m) / grid.square_m)) > 1:
         regions = _regions(rows, columns, gap)
-        length_m, breadth_m = _sizes(offsets, regions, optics)
+        length_m, breadth_m = _sizes(offsets, regions, grid.square_m, optics)
     is_large, level = (
         (length_m > LONGEST_VESSEL_M) | (breadth_m > BROADEST_VESSEL_M),
         grid.level[rows, columns],
@@ -82,7 +83,7 @@ def _regions(rows: Integers, columns: Integers, gap: int) -> Integers:
     return np.asarray(ndimage.label(picture, np.ones((3, 3)))[0][coarse] - 1)
 
 
-def _sizes(places: Places, labels: Integers, optics: Optics) -> tuple[Floats, Floats]:
+def _sizes(places: Places, labels: Integers, square_m: float, optics: Optics) -> tuple[Floats, Floats]:
     """Length and breadth of the rectangle with each region's moments, less the size of a strong point."""
     counts = np.bincount(labels)
 
@@ -94,13 +95,19 @@ def _sizes(places: Places, labels: Integers, optics: Optics) -> tuple[Floats, Fl
     along, across = along - range_m[labels], range_m[labels] * np.angle(places * centre.conj()[labels])
     depth_m, span_m = np.sqrt(12 * mean(along**2) + 1), np.sqrt(12 * mean(across**2) + 1)
     slant = 12 * mean(along * across) / (depth_m * span_m)
-    point_deg = np.clip(LOBES_DEG * (1000 / range_m) ** 2, max(BLOOM * optics.beam_deg, POINT_DEG), LOBES_DEG)
+    is_solid = counts * square_m**2 > SOLID * depth_m * span_m * np.sqrt(abs(1 - slant**2))
+    is_vessel_like = is_solid | (depth_m < (POINT_PULSES + 3) * optics.pulse_m)
+    point_deg = np.clip(
+        LOBES_DEG * (1000 / range_m) ** 2,
+        np.where(is_vessel_like, max(BLOOM * optics.beam_deg, POINT_DEG), optics.beam_deg),
+        LOBES_DEG,
+    )
     depth_m = np.maximum(depth_m - POINT_PULSES * optics.pulse_m, 0)
     span_m = np.maximum(span_m - np.radians(point_deg) * range_m, 0)
     middle = (depth_m**2 + span_m**2) / 2
     apart = np.hypot((depth_m**2 - span_m**2) / 2, slant * depth_m * span_m)
     # A small island that passes for a ship is still a target, but a ship that passes for land is lost.
-    doubt_m = math.radians(optics.beam_deg) * range_m
+    doubt_m = is_vessel_like * math.radians(optics.beam_deg) * range_m
     return np.sqrt(middle + apart), np.sqrt(np.maximum(middle - apart, 0)) - doubt_m
 
 

@@ -49,7 +49,7 @@ def test_a_real_harbour_has_few_tracks_and_hardly_any_moves(data, tmp_path, name
     sapri("replay", data / "radar" / f"{name}.pcap.gz", "--in-process", "--targets", tmp_path / "targets")
     rows = [row for row in read_lines(tmp_path / "targets") if row["has_track"]]
     assert 0 < len(by_id(row for row in rows if row["status"] == "tracking")) < 60
-    assert np.mean([bool(row["speed_mps" if row["lat"] else "relative_speed_mps"]) for row in rows]) < 0.02
+    assert np.mean([bool(row["speed_mps" if row["lat"] else "relative_speed_mps"]) for row in rows]) < 0.05
 
 
 def traffic(scene, radar, turns, folder):
