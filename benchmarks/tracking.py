@@ -1,9 +1,7 @@
-"""The tracker's speed on simulated plots, beside Stone Soup, and its scores on real plots."""
+"""The tracker's speed on simulated plots, beside Stone Soup."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import numpy as np
 from stonesoup.dataassociator.tree import DetectionKDTreeGNN2D
@@ -17,7 +15,7 @@ from stonesoup.types.state import GaussianState
 from stonesoup.types.track import Track
 from stonesoup.updater.kalman import KalmanUpdater
 
-from benchmarks.common import SHARED, heading, race, row, sapri, tool
+from benchmarks.common import heading, race, row
 from stages.messages import Classified, Floats, Plots, Sweep, Targets
 from stages.settings import TrackerSettings
 from stages.tactical.tracking.stage import Tracker
@@ -36,16 +34,6 @@ def main() -> None:
     for count, time_s in zip(counts, ours, strict=True):
         row(count, f"{time_s * 1e3:.2f}", f"{time_s / SECTORS * 1e6:.0f}", f"{time_s / ours[1]:.1f}")
     row("200, Stone Soup", f"{theirs * 1e3:.0f}", "", f"{theirs / ours[1]:.0f}")
-
-    with tempfile.TemporaryDirectory() as folder:
-        pairs = []
-        for path in sorted((SHARED / "data/plots").glob("*.plots.csv")):
-            sapri("replay", path, "--targets", Path(folder, path.name))
-            pairs.append((Path(folder, path.name), str(path).replace(".plots.", ".truth.")))
-        score = tool("score_tracks").score(pairs)
-    print()
-    heading("Real plots", "Coverage", "RMS, m", "Switches", "Other tracks a scan")
-    row("Sapri", *score.values())
 
 
 def _turns(count: int) -> Iterator[Floats]:
