@@ -47,7 +47,7 @@ class Plane:
         own = self._navigation.motion(sweep.time_s) if north_up else None
         self.own = own or old
         if north_up:
-            heading_deg = sweep.heading_deg + self._step.step_deg * self._precedes_step(sweep.time_s)
+            heading_deg = sweep.heading_deg + self._step.step_deg * bool(self._precedes_step(sweep.time_s))
             angle_deg = 0.0 if self.north_up else signed_deg(heading_deg - self.heading_deg)
             if angle_deg or (own and not (self.grounded and self._is_continuous)):
                 turn_deg_s = angle_deg / max(sweep.time_s - self._heading_s, 1)
