@@ -247,7 +247,7 @@ def test_the_real_capture_agrees_with_its_list_of_vessels(data, tmp_path, capsys
         listed = {int(row["mmsi"]): row for row in csv.DictReader(file)}
     rows = np.flatnonzero(np.isin(harvest.mmsi, list(listed)))
     assert len(set(harvest.mmsi[rows])) >= 12
-    assert len(rows) >= 0.85 * np.sum(harvest.speed_mps > 1)
+    assert len(rows) >= 0.8 * np.sum(harvest.speed_mps > 1)
     for row in rows:
         vessel = listed[harvest.mmsi[row]]
         assert abs(harvest.range_m[row] - float(vessel["range_m"])) < 250

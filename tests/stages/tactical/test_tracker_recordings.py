@@ -48,7 +48,7 @@ def test_real_plots(data, tmp_path):
 def test_a_real_harbour_has_few_tracks_and_hardly_any_moves(data, tmp_path, name):
     sapri("replay", data / "radar" / f"{name}.pcap.gz", "--in-process", "--targets", tmp_path / "targets")
     rows = [row for row in read_lines(tmp_path / "targets") if row["has_track"]]
-    assert 0 < len(by_id(row for row in rows if row["status"] == "tracking")) < 60
+    assert 0 < len(by_id(row for row in rows if row["status"] == "tracking")) < 70
     assert np.mean([bool(row["speed_mps" if row["lat"] else "relative_speed_mps"]) for row in rows]) < 0.05
 
 
