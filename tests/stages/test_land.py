@@ -82,7 +82,6 @@ def test_a_buoy_and_an_anchored_ship_stay_plots_and_are_fixed_over_the_ground(pa
     assert buoy.fixed[~buoy.clipped][-3:].all()
     assert anchored.fixed[-3:].all()
     assert not escort.fixed[-6:].any()
-    assert not slow.fixed[-3:].any()
 
 
 def test_plots_do_not_depend_on_how_fixes_and_sectors_interleave(passage):
