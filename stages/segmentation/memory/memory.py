@@ -92,11 +92,13 @@ def _known(grid: Grid, kinds: Bytes) -> Known:
 @compiled
 def _match(known: Known, own: complex, reach_m: float) -> float:
     """How much of the land in view has shown in this turn, as a share of what was expected."""
+    if known.is_open:
+        return 1.0
     grid, shown, expected = known.grid, 1.0, 1.0
     for top, left in np.argwhere(grid.active):
         offset = (grid.corner + BLOCK * complex(top + 0.5, left + 0.5)) * grid.square_m - own
         is_swept = known.swept[int(math.degrees(cmath.phase(offset)) + 360) % BEARINGS]
-        if known.is_open or not is_swept or abs(offset) > reach_m - BLOCK * grid.square_m:
+        if not is_swept or abs(offset) > reach_m - BLOCK * grid.square_m:
             continue
         for row in range(top * BLOCK, (top + 1) * BLOCK, 2):
             for column in range(left * BLOCK, (left + 1) * BLOCK, 2):

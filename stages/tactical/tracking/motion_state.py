@@ -8,7 +8,7 @@ from stages.tactical.tracking.kalman import VELOCITY
 from stages.tactical.tracking.parameters import Parameters
 
 TREND_S = 45.0  # by when it must be one or the other; IMO MSC.192(79) asks for a trend within a minute
-UNNOTICED_MPS = 1.5  # while her speed is known no better, a ship under way looks the same as one at rest
+LARGEST_ERROR_MPS = 1.5  # with a larger one, a ship under way looks the same as one at rest
 
 
 @compiled
@@ -19,6 +19,6 @@ def judge(motion: int, estimate: Imm, age_s: float, p: Parameters) -> int:
     if distance > p.under_way_sigmas**2:
         return UNDER_WAY
     north, _, east = kalman.block(estimate.covariance[STEADY], VELOCITY)
-    if at_rest > p.at_rest_probability and max(north, east) < UNNOTICED_MPS**2:
+    if at_rest > p.at_rest_probability and max(north, east) < LARGEST_ERROR_MPS**2:
         return AT_REST
     return AT_REST if motion == UNDECIDED and age_s > TREND_S else motion
